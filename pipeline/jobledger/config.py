@@ -1,0 +1,123 @@
+"""The settings file, `jobledger.toml`."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from jobledger.errors import WrongCallError, cause_of
+from jobledger.hostlist import expand_hosts
+
+TEMPLATE = Path(__file__).with_name("config_template.toml")
+
+
+def checked_zone(name: str) -> str:
+    """The zone's name as the time zone database spells it."""
+    zones = {zone.lower(): zone for zone in available_timezones() - {"localtime", "Factory"}}
+    if name.lower() not in zones:
+        raise ValueError(f"{name!r} is not a time zone; give a name such as America/New_York or UTC")
+    return zones[name.lower()]
+
+
+def _checked_host_list(host_list: str) -> str:
+    expand_hosts(host_list)
+    return host_list
+
+
+Zone = Annotated[str, AfterValidator(checked_zone)]
+HostList = Annotated[str, AfterValidator(_checked_host_list)]
+Rate = Annotated[float, Field(ge=0, le=1e9, strict=True)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_mistyped_key(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                close = difflib.get_close_matches(key.lower(), cls.model_fields, n=1)
+                hint = f"did you mean {close[0]!r}?" if close else f"known: {', '.join(cls.model_fields)}"
+                raise ValueError(f"unknown key {key!r}; {hint}")
+        return values
+
+
+class Sources(Section):
+    sacct: list[str] = []
+    sacct_columns: str | None = None
+
+
+class Gpus(Section):
+    factors: Literal["audit", "datasheet"] = "audit"
+    h200_factors: dict[str, Rate] = {}
+    weights: dict[str, Rate] = {}
+    aliases: dict[str, str] = {}
+    node_aliases: dict[HostList, dict[str, str]] = {}
+    nodes: dict[HostList, str] = {}
+    partitions: dict[str, str] = {}
+
+
+class Cluster(Section):
+    timezone: Zone | None = None
+    gpu_nodes: dict[HostList, str] = {}
+    gpu_partitions: dict[str, str] = {}
+
+
+class Groups(Section):
+    accounts: dict[str, str] = {}
+    users: dict[str, str] = {}
+
+
+class Owner(Section):
+    nodes: HostList | None = None
+    partitions: list[str] | None = None
+    cluster: str | None = None
+
+
+class Settings(Section):
+    warehouse: Path | None = None
+    timezone: Zone | None = None
+    cluster: str | None = None
+    memory_limit: str = Field(default="2GB", pattern=r"^\d+(\.\d+)? ?[MGT]i?B$")
+    sources: Sources = Sources()
+    gpus: Gpus = Gpus()
+    clusters: dict[str, Cluster] = {}
+    groups: Groups = Groups()
+    owners: dict[str, Owner] = {}
+
+    def zone_of(self, cluster: str) -> str | None:
+        return self.clusters.get(cluster, Cluster()).timezone or self.timezone
+
+
+def load_settings(path: Path | None) -> Settings:
+    """The settings in the file, or the defaults without one. Paths in it are relative to its folder."""
+    if path is None:
+        return Settings()
+    try:
+        settings = Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise WrongCallError(f"{path}: {cause_of(error)}") from None
+    except ValidationError as error:
+        raise WrongCallError("\n".join(f"{path}: {_describe(fault)}" for fault in error.errors())) from None
+    return _anchored(settings, path.absolute().parent)
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    place = ".".join(str(part) for part in fault["loc"] if part != "[key]")
+    cause = str(fault["msg"]).removeprefix("Value error, ")
+    return f"{place}: {cause}" if place else cause
+
+
+def _anchored(settings: Settings, folder: Path) -> Settings:
+    sacct = [str(folder / Path(path).expanduser()) for path in settings.sources.sacct]
+    return settings.model_copy(
+        update={
+            "warehouse": settings.warehouse and folder / settings.warehouse.expanduser(),
+            "sources": settings.sources.model_copy(update={"sacct": sacct}),
+        }
+    )

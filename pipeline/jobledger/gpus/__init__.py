@@ -1,0 +1,1 @@
+"""The GPU catalog, and the matching of names to it."""

@@ -1,0 +1,1 @@
+"""One file in, Arrow rows and rejects out. Nothing here knows of a warehouse."""

@@ -1,0 +1,1 @@
+"""Exports of `sacct`, in every shape that people save them."""

@@ -1,0 +1,57 @@
+"""Reads one export, whatever its shape."""
+
+import itertools
+import re
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from jobledger.errors import UnreadableFileError
+from jobledger.readers.sacct.batch import Batch
+from jobledger.readers.sacct.chunks import Chunk, cut_into_chunks
+from jobledger.readers.sacct.delimited import parse_delimited
+from jobledger.readers.sacct.fixed_width import parse_fixed_width
+from jobledger.readers.sacct.json_export import read_json
+from jobledger.readers.sacct.layout import FixedWidth
+from jobledger.readers.text import decoded_blocks, line_blocks
+
+# Raise this when a change reads some file differently. Files that are still there are then read again.
+READER_VERSION = 1
+# One thread writes the Parquet, and it cannot keep up with more readers than this.
+MAX_THREADS = 4
+
+_JSON_START = re.compile(rb'(?:\s*sacct: .*\n)*\s*(?=\{\s*")')
+_YAML_START = re.compile(rb"\s*(?:%YAML|---\s.*\n\s*(?:!!str )?(?:meta|jobs):|(?:meta|jobs):)")
+_ROW_ABOVE_HEADER = re.compile(r"\s*\d[\d_+]*(?:\.\w+)?(?:[|,;\t]| {2})")
+
+
+def read_sacct(path: Path, given_columns: tuple[str, ...] | None, workers: int) -> Iterator[Batch]:
+    blocks = decoded_blocks(path)
+    first = next(blocks, b"")
+    if json_start := _JSON_START.match(first):
+        yield from read_json(b"".join([first[json_start.end() :], *blocks]))
+        return
+    if _YAML_START.match(first):
+        raise UnreadableFileError("it is YAML, which jobledger does not read; export with -P or --json")
+    threads = min(workers, MAX_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        parsing: deque[Future[Batch]] = deque()
+        for chunk in cut_into_chunks(line_blocks(itertools.chain([first], blocks)), given_columns):
+            parsing.append(pool.submit(_parse, chunk))
+            if len(parsing) > 2 * threads:
+                yield parsing.popleft().result()
+        while parsing:
+            yield parsing.popleft().result()
+
+
+def _parse(chunk: Chunk) -> Batch:
+    if isinstance(chunk.layout, FixedWidth):
+        batch = parse_fixed_width(chunk.text, chunk.first_line, chunk.layout)
+    else:
+        batch = parse_delimited(chunk.text, chunk.first_line, chunk.layout)
+    if chunk.is_preamble:
+        batch.rejects = [
+            reject for reject in batch.rejects if reject.text.count("|") > 2 or _ROW_ABOVE_HEADER.match(reject.text)
+        ]
+    return batch

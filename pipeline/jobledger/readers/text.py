@@ -1,0 +1,106 @@
+"""From a file as it was saved to blocks of whole lines: unpacked, with LF line ends, never UTF-16."""
+
+import codecs
+import itertools
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+from isal import igzip, isal_zlib
+
+from jobledger.errors import UnreadableFileError, cause_of
+
+BLOCK_BYTES = 8 << 20
+MAX_LINE_BYTES = 64 << 20
+
+_REFUSED_FORMATS = {
+    b"PK\x03\x04": "a zip file or a spreadsheet; unpack it, or save it as CSV",
+    b"\xfd7zXZ": "packed with xz; unpack it, or use gzip or zstd",
+    b"BZh91AY": "packed with bzip2; unpack it, or use gzip or zstd",
+}
+
+
+class Reject(NamedTuple):
+    """Something that a reader left out."""
+
+    line: int | None
+    reason: str
+    text: str
+
+
+def mend_utf8(data: bytes) -> bytes:
+    """Replace bytes that are not UTF-8, and drop the byte-order marks that `cat` leaves inside a file."""
+    if data.isascii():
+        return data
+    return data.decode(errors="replace").replace("\ufeff", "").encode()
+
+
+def decoded_blocks(path: Path) -> Iterator[bytes]:
+    """The file's text in blocks of any length. Invalid UTF-8 is left in, since fixed widths count bytes."""
+    blocks = _unpacked_blocks(path)
+    first = next(blocks, b"")
+    for magic, description in _REFUSED_FORMATS.items():
+        if first.startswith(magic):
+            raise UnreadableFileError(f"it is {description}")
+    if encoding := _utf16_encoding(first):
+        for text in codecs.iterdecode(itertools.chain([first], blocks), encoding, errors="replace"):
+            yield text.encode()
+    elif b"\0" in first[:1024]:
+        raise UnreadableFileError("it is a binary file, not text")
+    else:
+        yield first.removeprefix(codecs.BOM_UTF8)
+        yield from blocks
+
+
+def line_blocks(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """The same text in blocks that end with a line."""
+    rest = b""
+    line_end = None
+    for block in blocks:
+        line_end = line_end or (b"\r" if b"\r" in block and b"\n" not in block else b"\n")
+        cut = block.rfind(line_end) + 1
+        if cut:
+            yield _with_lf(b"".join([rest, memoryview(block)[:cut]]), line_end)
+            rest = b""
+        rest += block[cut:]
+        if len(rest) > MAX_LINE_BYTES:
+            raise UnreadableFileError(f"it has a line of more than {MAX_LINE_BYTES >> 20} MiB")
+    if rest:
+        yield _with_lf(rest + b"\n", line_end or b"\n")
+
+
+def _with_lf(lines: bytes, line_end: bytes) -> bytes:
+    if b"\r" not in lines:
+        return lines
+    return lines.replace(b"\r\n" if line_end == b"\n" else b"\r", b"\n")
+
+
+def _utf16_encoding(start: bytes) -> str | None:
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    even, odd = start[:16:2], start[1:16:2]
+    if len(odd) == 8 and all(even) and not any(odd):
+        return "utf-16-le"
+    if len(odd) == 8 and all(odd) and not any(even):
+        return "utf-16-be"
+    return None
+
+
+def _unpacked_blocks(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+            file.seek(0)
+            stream: Any = file
+            if magic.startswith(b"\x1f\x8b"):
+                stream = igzip.open(file)  # type: ignore[no-untyped-call]
+            elif magic == b"\x28\xb5\x2f\xfd":
+                stream = pa.CompressedInputStream(file, "zstd")
+            while block := stream.read(BLOCK_BYTES):
+                yield block
+    except (EOFError, zlib.error, isal_zlib.error) as error:
+        raise UnreadableFileError(f"it is cut short or damaged ({cause_of(error)})") from None
+    except OSError as error:
+        raise UnreadableFileError(cause_of(error)) from None

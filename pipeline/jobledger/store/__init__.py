@@ -1,0 +1,1 @@
+"""What lies on disk: Parquet parts, the manifest, the lock and the published database."""

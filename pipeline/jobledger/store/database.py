@@ -1,0 +1,80 @@
+"""The published database: opened read-only, replaced by rename."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from jobledger.errors import JobledgerError, cause_of
+from jobledger.store.files import move_into_place
+from jobledger.store.manifest import check_format
+from jobledger.store.warehouse import Warehouse
+
+Connection = duckdb.DuckDBPyConnection
+
+# DuckDB's own default cannot be opened by its 1.x releases.
+STORAGE_VERSION = "v1.0.0"
+
+
+def sql_text(text: str | Path) -> str:
+    """A string literal, for the few statements that take no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def sql_name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def new_connection() -> Connection:
+    connection = duckdb.connect()
+    connection.execute("set enable_progress_bar = false")
+    return connection
+
+
+def open_published(warehouse: Warehouse) -> Connection:
+    """Attach the file to a fresh instance: connecting to it by path would reuse a process's older one."""
+    if not warehouse.database.exists():
+        raise JobledgerError(
+            f"{warehouse.root} holds no database yet. Load one with `jobledger run --sacct FILE`, "
+            "or name another folder with --warehouse."
+        )
+    connection = new_connection()
+    try:
+        connection.execute(f"attach {sql_text(warehouse.database)} as jobledger (read_only); use jobledger")
+        [(format_version,)] = connection.execute("select format_version from publication").fetchall()
+        check_format(warehouse, format_version)
+        zones = connection.execute("select distinct timezone from clusters").fetchall()
+    except duckdb.Error as error:
+        raise JobledgerError(
+            f"{warehouse.database} cannot be opened ({cause_of(error)}). `jobledger run` builds it again."
+        ) from None
+    if len(zones) == 1:
+        connection.execute("set TimeZone = ?", zones[0])
+    return connection
+
+
+@contextmanager
+def scratch_connection(warehouse: Warehouse, memory_limit: str) -> Iterator[Connection]:
+    """An empty database that spills into the warehouse. The caller holds the lock."""
+    shutil.rmtree(warehouse.scratch, ignore_errors=True)
+    warehouse.scratch.mkdir()
+    try:
+        with new_connection() as connection:
+            connection.execute("set memory_limit = ?", [memory_limit])
+            connection.execute("set temp_directory = ?", [str(warehouse.scratch)])
+            connection.execute("set preserve_insertion_order = false; set TimeZone = 'UTC'")
+            yield connection
+    finally:
+        shutil.rmtree(warehouse.scratch, ignore_errors=True)
+
+
+@contextmanager
+def publishing(connection: Connection, warehouse: Warehouse) -> Iterator[None]:
+    """Attach an empty database as `draft`, and publish it if the block ends without an error."""
+    draft = warehouse.scratch / "draft.duckdb"
+    connection.execute(f"attach {sql_text(draft)} as draft (storage_version {sql_text(STORAGE_VERSION)})")
+    yield
+    connection.execute("checkpoint draft; detach draft")
+    move_into_place(draft, warehouse.database)

@@ -1,0 +1,122 @@
+"""The manifest: what was read, with which settings, and which Parquet parts hold it.
+
+Replacing this one file commits a change. A part that it does not list is not data.
+"""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+import msgspec
+
+from jobledger.errors import JobledgerError
+from jobledger.store.files import write_atomically
+from jobledger.store.warehouse import FORMAT_VERSION, Warehouse
+
+UNNAMED_CLUSTER = "unknown"
+
+
+class Given(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the user said about a file."""
+
+    timezone: str | None = None
+    cluster: str | None = None
+    columns: tuple[str, ...] | None = None
+
+    def over(self, earlier: "Given") -> "Given":
+        """What is not said again still holds."""
+        return Given(
+            self.timezone or earlier.timezone,
+            self.cluster or earlier.cluster,
+            self.columns or earlier.columns,
+        )
+
+
+class Reading(msgspec.Struct, kw_only=True):
+    """One content of one file. A path that was overwritten has several."""
+
+    reading_id: int
+    kind: str
+    path: str
+    size_bytes: int = 0
+    modified_ns: int = 0
+    digest: str = ""
+    reader_version: int = 0
+    given: Given = Given()
+    read_at: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    status: Literal["loaded", "copy", "failed"] = "loaded"
+    copy_of: int | None = None
+    messages: list[str] = []
+    record_count: int = 0
+    reject_count: int = 0
+    named_clusters: list[str] = []
+    has_unnamed_rows: bool = False
+    joined_cluster: str | None = None
+
+    @property
+    def default_cluster(self) -> str:
+        """The cluster of the rows that name none."""
+        return self.given.cluster or self.joined_cluster or UNNAMED_CLUSTER
+
+    @property
+    def clusters(self) -> set[str]:
+        return {*self.named_clusters, *([self.default_cluster] if self.has_unnamed_rows else [])}
+
+
+class Part(msgspec.Struct, frozen=True):
+    """The file raw/<table>/<name>."""
+
+    table: str
+    name: str
+    reading_ids: tuple[int, ...]
+    size_bytes: int
+
+
+class StoredZone(msgspec.Struct, frozen=True):
+    """A cluster's zone, and the reading that it was given with. Without one, it is the machine's."""
+
+    timezone: str
+    reading_id: int | None = None
+
+
+class Manifest(msgspec.Struct):
+    format_version: int = FORMAT_VERSION
+    next_reading_id: int = 1
+    cluster_zones: dict[str, StoredZone] = {}
+    readings: list[Reading] = []
+    parts: list[Part] = []
+
+    def loaded(self, kind: str) -> list[Reading]:
+        return [reading for reading in self.readings if reading.kind == kind and reading.status == "loaded"]
+
+    def take_reading_id(self) -> int:
+        self.next_reading_id += 1
+        return self.next_reading_id - 1
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+def check_format(warehouse: Warehouse, format_version: int) -> None:
+    if format_version > FORMAT_VERSION:
+        raise JobledgerError(
+            f"{warehouse.root} has format {format_version}, and this jobledger knows formats up to "
+            f"{FORMAT_VERSION}. Nothing was changed; upgrade jobledger."
+        )
+
+
+def load_manifest(warehouse: Warehouse) -> Manifest:
+    if not warehouse.manifest.exists():
+        if warehouse.database.exists() or any(warehouse.raw.glob("*/*.parquet")):
+            raise JobledgerError(f"{warehouse.manifest} is missing beside its data; restore it from a backup")
+        return Manifest()
+    content = warehouse.manifest.read_bytes()
+    try:
+        check_format(warehouse, msgspec.json.decode(content, type=_Version).format_version)
+        return msgspec.json.decode(content, type=Manifest)
+    except msgspec.DecodeError as error:
+        raise JobledgerError(f"{warehouse.manifest} is damaged ({error}); restore it from a backup") from None
+
+
+def save_manifest(warehouse: Warehouse, manifest: Manifest) -> None:
+    write_atomically(warehouse.manifest, msgspec.json.format(msgspec.json.encode(manifest), indent=1))
