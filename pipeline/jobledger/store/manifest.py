@@ -72,9 +72,10 @@ class Part(msgspec.Struct, frozen=True):
 
 
 class StoredZone(msgspec.Struct, frozen=True):
-    """A cluster's zone, and the reading that it was given with. Without one, it is the machine's."""
+    """A cluster's zone, where it came from, and the reading that it was given with, if any."""
 
     timezone: str
+    origin: Literal["settings", "given", "machine"]
     reading_id: int | None = None
 
 
@@ -85,8 +86,18 @@ class Manifest(msgspec.Struct):
     readings: list[Reading] = []
     parts: list[Part] = []
 
-    def loaded(self, kind: str) -> list[Reading]:
-        return [reading for reading in self.readings if reading.kind == kind and reading.status == "loaded"]
+    def loaded(self, kind: str | None = None) -> list[Reading]:
+        return [each for each in self.readings if each.status == "loaded" and kind in (None, each.kind)]
+
+    def hand_over(self, old_id: int, new_id: int) -> None:
+        """Drop a reading, and point whatever referred to it at its successor."""
+        self.readings = [reading for reading in self.readings if reading.reading_id != old_id]
+        for reading in self.readings:
+            if reading.copy_of == old_id:
+                reading.copy_of = new_id
+        for cluster, zone in self.cluster_zones.items():
+            if zone.reading_id == old_id:
+                self.cluster_zones[cluster] = msgspec.structs.replace(zone, reading_id=new_id)
 
     def take_reading_id(self) -> int:
         self.next_reading_id += 1

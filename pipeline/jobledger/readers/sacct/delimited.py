@@ -79,7 +79,9 @@ def _sound_rows(rows: pa.Table) -> NDArray[np.bool_]:
     if fields.TRAILING in rows.column_names:
         is_sound &= np.asarray(pc.equal(rows[fields.TRAILING], ""))
     is_job = ~step_mask(rows.select([ids]))
-    jobs = rows.select([name for name in rows.column_names if name in fields.ACCOUNTED_FIELDS and name != ids])
+    jobs = rows.select(
+        [name for name in rows.column_names if name in fields.ACCOUNTED_FIELDS and name != ids]
+    )
     jobs = jobs.filter(is_job)
     for name in jobs.column_names:
         is_sound[is_job] &= _fits(jobs[name], fields.kind_of(name))

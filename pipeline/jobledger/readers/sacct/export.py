@@ -52,6 +52,8 @@ def _parse(chunk: Chunk) -> Batch:
         batch = parse_delimited(chunk.text, chunk.first_line, chunk.layout)
     if chunk.is_preamble:
         batch.rejects = [
-            reject for reject in batch.rejects if reject.text.count("|") > 2 or _ROW_ABOVE_HEADER.match(reject.text)
+            reject
+            for reject in batch.rejects
+            if reject.text.count("|") > 2 or _ROW_ABOVE_HEADER.match(reject.text)
         ]
     return batch

@@ -39,12 +39,16 @@ def read_json(text: bytes) -> Iterator[Batch]:
             except (AttributeError, KeyError, TypeError, ValueError, msgspec.DecodeError) as error:
                 reason = f"it is not shaped like a job of sacct --json ({type(error).__name__}: {error})"
             if reason:
-                rejects.append(Reject(next(positions), f"entry {number} of jobs: {reason}", bytes(job).decode()))
+                rejects.append(
+                    Reject(next(positions), f"entry {number} of jobs: {reason}", bytes(job).decode())
+                )
                 continue
             rows += new
             lines += itertools.islice(positions, len(new))
             are_steps += [False] + [True] * (len(new) - 1)
-        yield split_batch(text_table(COLUMNS, rows), np.array(lines, np.int64), np.array(are_steps, bool), rejects)
+        yield split_batch(
+            text_table(COLUMNS, rows), np.array(lines, np.int64), np.array(are_steps, bool), rejects
+        )
 
 
 def _decode(text: bytes) -> _Export:

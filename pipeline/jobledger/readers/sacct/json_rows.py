@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from jobledger.readers.sacct.durations import format_duration
+
 COLUMNS = (
     *("JobID", "JobIDRaw", "JobName", "Cluster", "User", "Group", "Account", "Partition", "QOS", "State"),
     *("Submit", "Eligible", "Start", "End", "ElapsedRaw", "Suspended", "TimelimitRaw"),
@@ -74,8 +76,8 @@ def _shared_columns(record: dict[str, Any]) -> Row:
         "Start": _time(record, "start"),
         "End": _time(record, "end"),
         "ElapsedRaw": _text(_number(_at(record, "time", "elapsed"))),
-        "Suspended": None if suspended_seconds is None else _duration(suspended_seconds),
-        "TotalCPU": f"{_duration(cpu_milliseconds // 1000)}.{cpu_milliseconds % 1000:03d}",
+        "Suspended": None if suspended_seconds is None else format_duration(suspended_seconds),
+        "TotalCPU": f"{format_duration(cpu_milliseconds // 1000)}.{cpu_milliseconds % 1000:03d}",
         "AllocTRES": _allocation(_at(record, "tres", "allocated")),
         "extra_json": msgspec.json.encode(record).decode(),
     }
@@ -88,7 +90,11 @@ def _job_id(job: dict[str, Any]) -> str:
     if array_id and (tasks := _at(job, "array", "task")):
         throttle = _number(_at(job, "array", "limits", "max", "running", "tasks"))
         ranges = _task_ranges(int(tasks, 16)) if tasks.startswith("0x") else tasks
-        return f"{array_id}_[{ranges}%{throttle}]" if throttle and "%" not in ranges else f"{array_id}_[{ranges}]"
+        return (
+            f"{array_id}_[{ranges}%{throttle}]"
+            if throttle and "%" not in ranges
+            else f"{array_id}_[{ranges}]"
+        )
     if het_id:
         return f"{het_id}+{_number(_at(job, 'het', 'job_offset')) or 0}"
     return str(_number(job["job_id"]))
@@ -104,8 +110,12 @@ def _task_ranges(mask: int) -> str:
 
 
 def _tres_counts(entries: list[dict[str, Any]]) -> list[tuple[str, int]]:
-    named = [("/".join(filter(None, [entry["type"], entry.get("name")])), entry["count"]) for entry in entries]
-    return sorted((name, count) for name, value in named if (count := _number(value)) is not None and count >= 0)
+    named = [
+        ("/".join(filter(None, [entry["type"], entry.get("name")])), entry["count"]) for entry in entries
+    ]
+    return sorted(
+        (name, count) for name, value in named if (count := _number(value)) is not None and count >= 0
+    )
 
 
 def _allocation(entries: list[dict[str, Any]] | None) -> str | None:
@@ -117,7 +127,9 @@ def _allocation(entries: list[dict[str, Any]] | None) -> str | None:
 def _usage(entries: list[dict[str, Any]] | None) -> str:
     """Sizes are in bytes, as with --noconvert; CPU time is given in milliseconds."""
     counts = _tres_counts(entries or [])
-    return ",".join(f"{name}={_duration(count // 1000) if name == 'cpu' else count}" for name, count in counts)
+    return ",".join(
+        f"{name}={format_duration(count // 1000) if name == 'cpu' else count}" for name, count in counts
+    )
 
 
 def _at(value: Any, *keys: str) -> Any:
@@ -139,8 +151,3 @@ def _text(value: Any) -> str:
 
 def _time(record: dict[str, Any], name: str) -> str:
     return str(_number(_at(record, "time", name)) or "Unknown")
-
-
-def _duration(seconds: int) -> str:
-    days, rest = divmod(seconds, 86400)
-    return f"{f'{days}-' if days else ''}{rest // 3600:02d}:{rest // 60 % 60:02d}:{rest % 60:02d}"

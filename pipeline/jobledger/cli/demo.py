@@ -1,0 +1,46 @@
+import sys
+from pathlib import Path
+
+import click
+
+from jobledger.cli.options import Place, with_place
+from jobledger.cli.output import Output, say
+from jobledger.cli.usage import show_usage
+from jobledger.errors import JobledgerError
+from jobledger.reports.usage import Selection
+from jobledger.store.manifest import load_manifest
+
+
+@click.command("demo")
+@with_place
+def command(place: Place) -> None:
+    """Load sample data, and print its usage tables.
+
+    The cluster `lab` is a real Slurm's output. The cluster `generated` is made up.
+    """
+    from jobledger.cli.pipeline import RunFlags, run_pipeline
+    from jobledger.demo import generated_sacct
+    from jobledger.demo.sources import FOLDER_NAME, write_sacct_exports
+
+    warehouse = place.warehouse
+    if any(FOLDER_NAME not in Path(reading.path).parts for reading in load_manifest(warehouse).loaded()):
+        raise JobledgerError(
+            f"{warehouse.root} holds your own data. Give the demo another folder with --warehouse."
+        )
+    exports = write_sacct_exports(warehouse.root / FOLDER_NAME)
+    if not run_pipeline(place, RunFlags(list(map(str, exports)), generated_sacct.TIMEZONE)).succeeded(
+        strict=True
+    ):
+        sys.exit(1)
+    for title, cluster, dimensions in [
+        ("Real Slurm output", "lab", ("user",)),
+        ("Generated data", generated_sacct.CLUSTER, ("group", "partition", "month")),
+    ]:
+        for dimension in dimensions:
+            say("")
+            say(f"{title}: jobledger usage --by {dimension} --cluster {cluster}")
+            show_usage(
+                warehouse, dimension, Selection(clusters=(cluster,)), Output("table", None, exact=False)
+            )
+    say("")
+    say(f'Next: jobledger sql "from jobs limit 5" --warehouse {place.named_warehouse or warehouse.root}')

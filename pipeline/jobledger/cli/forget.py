@@ -1,0 +1,35 @@
+import click
+
+from jobledger.cli.options import Place, with_place
+from jobledger.cli.output import progress, say
+from jobledger.errors import JobledgerError
+from jobledger.reports.status import counted, ledger_lines
+from jobledger.store.database import open_published
+from jobledger.store.lock import locked
+
+
+@click.command("forget")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--latest", is_flag=True, help="Of a file that was overwritten, forget only its last content.")
+@with_place
+def command(paths: tuple[str, ...], latest: bool, place: Place) -> None:
+    """Take files back out of the warehouse, for good.
+
+    A PATH is a file, a folder or a glob, and need not exist any more. Copies of a file go with it.
+    A later run that is given the file reads it again.
+    """
+    from jobledger.ingest.forget import forget
+    from jobledger.models.build import publish
+
+    if not place.warehouse.manifest.exists():
+        raise JobledgerError(f"{place.warehouse.root} holds no warehouse")
+    with progress(), locked(place.warehouse):
+        removed = forget(place.warehouse, place.settings, paths, only_latest=latest)
+        publish(place.warehouse, place.settings)
+    for reading in removed:
+        say(
+            f"Forgot {reading.path} ({'a copy' if reading.copy_of else counted(reading.record_count, 'record')})"
+        )
+    with open_published(place.warehouse) as connection:
+        for line in ledger_lines(connection):
+            say(line)

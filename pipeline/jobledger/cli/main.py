@@ -1,0 +1,53 @@
+"""The `jobledger` command."""
+
+import importlib
+import os
+import sys
+
+import click
+
+from jobledger.errors import JobledgerError, WrongCallError, cause_of
+from jobledger.reports.safe_text import for_terminal
+
+COMMANDS = ("run", "usage", "sql", "status", "forget", "init", "demo", "day-usage")
+
+
+class LazyCommands(click.Group):
+    """Each command is `command` in the module of its name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(
+            f"jobledger.cli.{cmd_name.replace('-', '_')}"
+        ).command
+        return command
+
+
+@click.group(
+    cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="jobledger")
+def cli() -> None:
+    """A ledger of everything that ran on a Slurm cluster."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        cli(arguments, prog_name="jobledger")
+    except Exception as error:
+        if os.environ.get("JOBLEDGER_DEBUG"):
+            raise
+        click.echo(for_terminal(f"Error: {_describe(error)}", keep="\n"), err=True)
+        sys.exit(2 if isinstance(error, WrongCallError) else 1)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, JobledgerError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename}: {cause_of(error)}" if error.filename else cause_of(error)
+    return f"{type(error).__name__}: {cause_of(error)}\nThis may be a bug; JOBLEDGER_DEBUG=1 shows where it arose."

@@ -1,0 +1,94 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from jobledger.reports.usage import Selection
+from jobledger.store.warehouse import Warehouse, find_config, find_warehouse
+
+if TYPE_CHECKING:
+    from jobledger.config import Settings
+
+Command = Callable[..., None]
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a command works."""
+
+    named_warehouse: Path | None
+    config: Path | None
+
+    @functools.cached_property
+    def warehouse(self) -> Warehouse:
+        return find_warehouse(self.named_warehouse, self.config)
+
+    @functools.cached_property
+    def settings(self) -> "Settings":
+        from jobledger.config import load_settings
+        from jobledger.gpus.site import SiteGpus
+
+        settings = load_settings(self.config)
+        SiteGpus(settings)
+        return settings
+
+
+def with_place(command: Command) -> Command:
+    """Adds --warehouse and --config, and passes them on as `place`."""
+
+    @click.option(
+        "--warehouse",
+        type=click.Path(path_type=Path, file_okay=False),
+        metavar="DIR",
+        help="The data folder.  [default: $JOBLEDGER_WAREHOUSE, else the settings', else ./warehouse]",
+    )
+    @click.option(
+        "--config",
+        type=click.Path(path_type=Path, dir_okay=False),
+        help="The settings.  [default: ./jobledger.toml, if there is one]",
+    )
+    @functools.wraps(command)
+    def wrapper(warehouse: Path | None, config: Path | None, **options: Any) -> None:
+        command(place=Place(warehouse, find_config(config)), **options)
+
+    return wrapper
+
+
+def with_selection(command: Command) -> Command:
+    """Adds the filters on usage, and passes them on as `selection`."""
+    day = click.DateTime(["%Y-%m-%d"])
+
+    @click.option("--from", "first", type=day, metavar="DAY", help="The first day, as YYYY-MM-DD.")
+    @click.option("--to", "last", type=day, metavar="DAY", help="The last day, inclusive.")
+    @click.option(
+        "--cluster", "clusters", multiple=True, metavar="NAME", help="Only this cluster. Filters repeat."
+    )
+    @click.option("--user", "users", multiple=True, metavar="NAME", help="Only this user.")
+    @click.option("--group", "groups", multiple=True, metavar="NAME", help="Only this group.")
+    @click.option("--account", "accounts", multiple=True, metavar="NAME", help="Only this account.")
+    @click.option("--partition", "partitions", multiple=True, metavar="NAME", help="Only this partition.")
+    @functools.wraps(command)
+    def wrapper(first: datetime | None, last: datetime | None, **options: Any) -> None:
+        if first and last and first > last:
+            raise click.UsageError("--from is after --to.")
+        names = {
+            name: options.pop(name) for name in ("clusters", "users", "groups", "accounts", "partitions")
+        }
+        days = (first.date() if first else None, last.date() if last else None)
+        command(selection=Selection(*days, **names), **options)
+
+    return wrapper
+
+
+timezone_option = click.option(
+    "--timezone", metavar="ZONE", help="The zone of the files' own times, such as Europe/Oslo."
+)
+columns_option = click.option(
+    "--sacct-columns", "columns", metavar="A,B,...", help="The columns of exports that have no header."
+)

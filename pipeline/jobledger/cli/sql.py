@@ -1,0 +1,21 @@
+import click
+import duckdb
+
+from jobledger.cli.options import Place, with_place
+from jobledger.cli.output import Output, with_output
+from jobledger.errors import JobledgerError
+from jobledger.store.database import open_published
+
+
+@click.command("sql")
+@click.argument("query")
+@with_output
+@with_place
+def command(query: str, output: Output, place: Place) -> None:
+    """Run a query against the warehouse, read-only."""
+    with open_published(place.warehouse) as connection:
+        try:
+            if (result := connection.sql(query)) is not None:
+                output.write(result)
+        except duckdb.Error as error:
+            raise JobledgerError(str(error)) from None

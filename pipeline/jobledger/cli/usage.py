@@ -1,0 +1,35 @@
+import click
+
+from jobledger.cli.options import Place, with_place, with_selection
+from jobledger.cli.output import Output, warn, with_output
+from jobledger.reports.terminal import console_for, share_table
+from jobledger.reports.usage import DIMENSIONS, Selection, usage_by, usage_caveats, usage_total
+from jobledger.store.database import open_published
+from jobledger.store.warehouse import Warehouse
+
+
+@click.command("usage")
+@click.option("--by", "dimension", type=click.Choice(list(DIMENSIONS)), default="user", show_default=True)
+@with_selection
+@with_output
+@with_place
+def command(dimension: str, selection: Selection, output: Output, place: Place) -> None:
+    """Print hours by user, group, partition, GPU model or period."""
+    show_usage(place.warehouse, dimension, selection, output)
+
+
+def show_usage(warehouse: Warehouse, dimension: str, selection: Selection, output: Output) -> None:
+    with open_published(warehouse) as connection:
+        result = usage_by(connection, dimension, selection)
+        if output.format == "table":
+            rows = result.fetchall()
+            total = usage_total(connection, selection)
+            share_of = "gpu_hours" if total[result.columns.index("gpu_hours")] else "cpu_hours"
+            with output.open() as file:
+                console_for(file).print(
+                    share_table(result.columns, rows, total, share_of, bars=file.isatty())
+                )
+        else:
+            output.write(result)
+        for caveat in usage_caveats(connection, selection):
+            warn(caveat)

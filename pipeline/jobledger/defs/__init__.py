@@ -1,0 +1,1 @@
+"""Dagster assets, checks and jobs. No other package imports Dagster."""

@@ -1,0 +1,80 @@
+"""The site's GPU settings, checked against the catalog."""
+
+import difflib
+from typing import Any
+
+from jobledger.config import Settings
+from jobledger.errors import WrongCallError
+from jobledger.gpus.catalog import build_catalog
+from jobledger.gpus.names import Gpu, GpuNames
+from jobledger.hostlist import expand_hosts
+
+
+class SiteGpus:
+    """Raises WrongCallError for a setting that names a model which does not exist."""
+
+    def __init__(self, settings: Settings) -> None:
+        site = settings.gpus
+        self.catalog = build_catalog(site)
+        for model in site.weights:
+            if model not in self.catalog:
+                raise self._no_such_model("gpus.weights", model)
+        self._check_added_models(settings)
+        self.names = GpuNames(self.catalog, {})
+        aliases = {alias: self._gpu("gpus.aliases", model) for alias, model in site.aliases.items()}
+        self.names = GpuNames(self.catalog, aliases)
+
+        self.nodes: list[dict[str, Any]] = []
+        self.partitions: list[dict[str, Any]] = []
+        self._add_maps(None, site.nodes, site.partitions)
+        for name, cluster in settings.clusters.items():
+            self._add_maps(name, cluster.gpu_nodes, cluster.gpu_partitions)
+        for host_list, renames in site.node_aliases.items():
+            for gpu_type, model in renames.items():
+                self._add_nodes(None, host_list, gpu_type.lower(), self._gpu("gpus.node_aliases", model))
+        self._check_each_node_has_one_model()
+
+    def _add_maps(self, cluster: str | None, nodes: dict[str, str], partitions: dict[str, str]) -> None:
+        prefix = f"clusters.{cluster}.gpu_" if cluster else "gpus."
+        for host_list, model in nodes.items():
+            self._add_nodes(cluster, host_list, None, self._gpu(f"{prefix}nodes", model))
+        for partition, model in partitions.items():
+            gpu = self._gpu(f"{prefix}partitions", model)
+            self.partitions.append({"cluster": cluster, "partition_name": partition, **gpu._asdict()})
+
+    def _add_nodes(self, cluster: str | None, host_list: str, gpu_type: str | None, gpu: Gpu) -> None:
+        for host in expand_hosts(host_list):
+            self.nodes.append({"cluster": cluster, "host": host, "gpu_type": gpu_type, **gpu._asdict()})
+
+    def _gpu(self, setting: str, name: str) -> Gpu:
+        gpu = Gpu(name, None) if name in self.catalog else self.names.identify(name)
+        if gpu.gpu_model is None:
+            raise self._no_such_model(setting, name)
+        return gpu
+
+    def _no_such_model(self, setting: str, name: str) -> WrongCallError:
+        close = difflib.get_close_matches(name.lower(), self.catalog, n=1)
+        hint = f"did you mean {close[0]!r}? " if close else ""
+        return WrongCallError(
+            f"The setting {setting} names {name!r}, which is not a GPU model; {hint}"
+            "To add a model, give it a factor under [gpus.h200_factors]."
+        )
+
+    def _check_added_models(self, settings: Settings) -> None:
+        """A factor for `A100` would add a second model beside `a100`, and change nothing."""
+        built_in = build_catalog(settings.gpus.model_copy(update={"h200_factors": {}}))
+        spelled = {model.replace("_", ""): model for model in built_in}
+        for name in settings.gpus.h200_factors:
+            model = spelled.get("".join(filter(str.isalnum, name.lower())), name)
+            if model != name:
+                raise WrongCallError(f"The setting gpus.h200_factors names {name!r}; write it as {model!r}.")
+
+    def _check_each_node_has_one_model(self) -> None:
+        seen: dict[tuple[Any, ...], dict[str, Any]] = {}
+        for node in self.nodes:
+            other = seen.setdefault((node["cluster"], node["host"], node["gpu_type"]), node)
+            if other != node:
+                raise WrongCallError(
+                    f"The settings give node {node['host']} two GPU models, "
+                    f"{other['gpu_model']} and {node['gpu_model']}."
+                )

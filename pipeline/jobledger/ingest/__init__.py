@@ -1,0 +1,1 @@
+"""Finds what is new, has it read, and stores it."""

@@ -1,0 +1,58 @@
+"""Which cluster a file belongs to, and which zone a cluster's days follow."""
+
+from collections.abc import Iterable
+
+import tzlocal
+
+from jobledger.config import Settings, checked_zone
+from jobledger.store.manifest import UNNAMED_CLUSTER, Manifest, Reading, StoredZone
+
+
+def needs_cluster(reading: Reading) -> bool:
+    return reading.has_unnamed_rows and reading.default_cluster == UNNAMED_CLUSTER
+
+
+def named_clusters(readings: Iterable[Reading]) -> list[str]:
+    return sorted({cluster for reading in readings for cluster in reading.clusters} - {UNNAMED_CLUSTER})
+
+
+def join_the_only_cluster(manifest: Manifest, settings: Settings) -> None:
+    """Files that name no cluster join the settings' one, else the only one. They stay when a second comes."""
+    loaded = manifest.loaded()
+    names = [settings.cluster] if settings.cluster else named_clusters(loaded)
+    for reading in filter(needs_cluster, loaded):
+        own = reading.named_clusters if len(reading.named_clusters) == 1 else names
+        if len(own) == 1:
+            reading.joined_cluster = own[0]
+
+
+def settle_zones(manifest: Manifest, settings: Settings) -> None:
+    """Store each cluster's zone: the settings', else the first one given, else the machine's."""
+    readings = sorted(manifest.loaded(), key=lambda reading: reading.reading_id)
+    clusters = sorted({cluster for reading in readings for cluster in reading.clusters})
+    manifest.cluster_zones = {
+        cluster: _zone(
+            manifest.cluster_zones.get(cluster),
+            settings.zone_of(cluster),
+            [reading for reading in readings if reading.given.timezone and cluster in reading.clusters],
+        )
+        for cluster in clusters
+    }
+
+
+def _zone(stored: StoredZone | None, configured: str | None, with_zone: list[Reading]) -> StoredZone:
+    if configured:
+        return StoredZone(configured, "settings")
+    if stored and stored.origin != "machine":
+        # Giving the same file again with another zone corrects the cluster's zone too.
+        with_zone = [reading for reading in with_zone if reading.reading_id == stored.reading_id]
+    for reading in with_zone[:1]:
+        return StoredZone(str(reading.given.timezone), "given", reading.reading_id)
+    return stored or StoredZone(machine_zone(), "machine")
+
+
+def machine_zone() -> str:
+    try:
+        return checked_zone(tzlocal.get_localzone_name() or "UTC")
+    except (LookupError, ValueError):
+        return "UTC"

@@ -1,0 +1,49 @@
+"""Takes files back out of the warehouse, for good."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from jobledger.config import Settings
+from jobledger.errors import JobledgerError
+from jobledger.ingest.clusters import settle_zones
+from jobledger.ingest.discover import absolute, path_text
+from jobledger.store.lock import locked
+from jobledger.store.manifest import Manifest, Reading, load_manifest
+from jobledger.store.parts import commit
+from jobledger.store.warehouse import Warehouse
+
+
+def readings_under(manifest: Manifest, source: str) -> list[Reading]:
+    """The readings of a file, a folder or a glob. The files need not exist any more."""
+    path = Path(path_text(absolute(source)))
+    if inside := [reading for reading in manifest.readings if Path(reading.path).is_relative_to(path)]:
+        return inside
+    return [reading for reading in manifest.readings if _matches(Path(reading.path), path)]
+
+
+def _matches(path: Path, pattern: Path) -> bool:
+    if "**" in pattern.parts:
+        return fnmatchcase(str(path), str(pattern).replace("**/", "*"))
+    return len(path.parts) >= len(pattern.parts) and all(map(fnmatchcase, path.parts, pattern.parts))
+
+
+def forget(
+    warehouse: Warehouse, settings: Settings, sources: Sequence[str], *, only_latest: bool = False
+) -> list[Reading]:
+    """Remove what the files gave, and the record of their copies. Returns the readings removed."""
+    with locked(warehouse):
+        manifest = load_manifest(warehouse)
+        chosen: list[Reading] = []
+        for source in sources:
+            if not (readings := readings_under(manifest, source)):
+                raise JobledgerError(
+                    f"{source} was never read into {warehouse.root}; `jobledger status --files` lists what was"
+                )
+            chosen += {reading.path: reading for reading in readings}.values() if only_latest else readings
+        ids = {reading.reading_id for reading in chosen}
+        removed = [each for each in manifest.readings if each.reading_id in ids or each.copy_of in ids]
+        manifest.readings = [reading for reading in manifest.readings if reading not in removed]
+        settle_zones(manifest, settings)
+        commit(warehouse, manifest)
+        return removed

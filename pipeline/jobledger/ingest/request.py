@@ -1,0 +1,27 @@
+"""What a run is asked to read: the flags, else the settings."""
+
+from collections.abc import Sequence
+
+from jobledger.config import Settings, checked_zone
+from jobledger.errors import WrongCallError
+from jobledger.readers.sacct.fields import parse_column_list
+from jobledger.store.manifest import Given
+
+
+def sacct_request(
+    settings: Settings,
+    paths: Sequence[str] | None,
+    timezone: str | None = None,
+    cluster: str | None = None,
+    columns: str | None = None,
+) -> tuple[list[str], Given]:
+    columns = columns or settings.sources.sacct_columns
+    try:
+        given = Given(
+            timezone=checked_zone(timezone) if timezone else None,
+            cluster=cluster or None,
+            columns=parse_column_list(columns) if columns else None,
+        )
+    except ValueError as error:
+        raise WrongCallError(str(error)) from None
+    return list(settings.sources.sacct if paths is None else paths), given

@@ -1,0 +1,72 @@
+"""Reads one sacct export into Parquet parts."""
+
+import logging
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jobledger.errors import UnreadableFileError
+from jobledger.ingest.changes import fail
+from jobledger.readers.sacct.export import read_sacct
+from jobledger.readers.sacct.fields import ACCOUNTED_FIELDS
+from jobledger.readers.sacct.missing import EXPORT_COMMAND, missing_columns_message
+from jobledger.readers.text import Reject
+from jobledger.store.manifest import Part, Reading
+from jobledger.store.parts import PartWriter, with_reading_id
+from jobledger.store.warehouse import Warehouse
+
+log = logging.getLogger(__name__)
+
+_REJECTS = pa.schema({"line": pa.int64(), "reason": pa.string(), "text": pa.string()})
+
+
+def land_export(warehouse: Warehouse, path: Path, reading: Reading, workers: int) -> list[Part]:
+    """Write the file's rows, and fill in `reading` with what was found. The parts are not yet committed."""
+    jobs, steps, rejects = (
+        PartWriter(warehouse, table) for table in ("sacct_jobs", "sacct_steps", "rejects")
+    )
+    clusters: set[str | None] = set()
+    layouts: dict[tuple[str, ...], None] = {}
+    cut_columns: set[str] = set()
+    first_reject: Reject | None = None
+    step_count = 0
+    try:
+        for batch in read_sacct(path, reading.given.columns, workers):
+            jobs.write(with_reading_id(batch.jobs, reading.reading_id))
+            steps.write(with_reading_id(batch.steps, reading.reading_id))
+            if batch.rejects:
+                rows = pa.Table.from_pylist([reject._asdict() for reject in batch.rejects], _REJECTS)
+                rejects.write(with_reading_id(rows, reading.reading_id))
+                first_reject = first_reject or batch.rejects[0]
+            if len(batch.jobs):
+                layouts[tuple(batch.jobs.column_names)] = None
+                has_cluster = "Cluster" in batch.jobs.column_names
+                clusters.update(pc.unique(batch.jobs["Cluster"]).to_pylist() if has_cluster else [None])
+            cut_columns |= batch.cut_columns
+            step_count += len(batch.steps)
+            reading.record_count += len(batch.jobs)
+            reading.reject_count += len(batch.rejects)
+            log.info("Reading %s: %s job rows", path.name, f"{reading.record_count:,}")
+    except UnreadableFileError as error:
+        fail(reading, str(error))
+        reading.reject_count = 0
+    finally:
+        row_parts, reject_parts = [*jobs.finish(), *steps.finish()], rejects.finish()
+
+    if reading.status == "failed":
+        return []
+    if first_reject and not reading.record_count:
+        fail(reading, f"no job could be read. Line {first_reject.line}: {first_reject.reason}")
+        return reject_parts
+    reading.named_clusters = sorted(name for name in clusters if name and not name.endswith("+"))
+    reading.has_unnamed_rows = len(clusters) > len(reading.named_clusters)
+    reading.messages = list(dict.fromkeys(filter(None, map(missing_columns_message, layouts))))
+    if cut := [column for column in ACCOUNTED_FIELDS if column in cut_columns and column != "State"]:
+        reading.messages.append(
+            f"its fixed widths have cut values of {', '.join(cut)}: cut names end in '+', and other cut "
+            f"values are unknown. This gives them whole: {EXPORT_COMMAND}"
+        )
+    if step_count and not reading.record_count:
+        reading.messages.append("it has only steps, and hours are counted from the jobs' own rows")
+    return row_parts + reject_parts

@@ -1,0 +1,156 @@
+"""Runs the models and the checks, and publishes the result."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import duckdb
+
+from jobledger.config import Settings
+from jobledger.errors import JobledgerError, cause_of
+from jobledger.models.fingerprint import fingerprint
+from jobledger.models.graph import (
+    Query,
+    column_meaning,
+    load_checks,
+    load_models,
+    models_needed_for,
+    read_sql,
+)
+from jobledger.models.raw_inputs import load_raw_inputs
+from jobledger.models.site_inputs import load_site_inputs
+from jobledger.models.tables import create_table
+from jobledger.store.database import (
+    Connection,
+    publishing,
+    scratch_connection,
+    sql_name,
+    sql_text,
+)
+from jobledger.store.lock import locked
+from jobledger.store.manifest import Manifest, load_manifest, save_manifest
+from jobledger.store.warehouse import FORMAT_VERSION, Warehouse
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Built:
+    # None for a view, which is never counted.
+    row_count: int | None
+    seconds: float
+    column_types: dict[str, str]
+
+
+@dataclass
+class Build:
+    models: dict[str, Built] = field(default_factory=dict)
+    # The first few rows that each check selected. None means that it passed.
+    checks: dict[str, list[str]] = field(default_factory=dict)
+
+
+class FailedCheckError(JobledgerError):
+    def __init__(self, build: Build) -> None:
+        failures = "; ".join(f"{name} found {rows[0]}" for name, rows in build.checks.items() if rows)
+        super().__init__(f"The new tables failed a check, so the previous database stays: {failures}")
+        self.build = build
+
+
+@contextmanager
+def model_inputs(warehouse: Warehouse, manifest: Manifest, settings: Settings) -> Iterator[Connection]:
+    """A scratch database with everything that the models read. The caller holds the lock."""
+    try:
+        with scratch_connection(warehouse, settings.memory_limit) as connection:
+            connection.execute(read_sql("published_macros.sql") + read_sql("macros.sql"))
+            load_raw_inputs(connection, warehouse, manifest, settings)
+            load_site_inputs(connection, settings)
+            publication = {"format_version": FORMAT_VERSION, "fingerprint": fingerprint(manifest, settings)}
+            schema = {"format_version": "integer", "fingerprint": "varchar"}
+            create_table(connection, "manifest_publication", schema, [publication])
+            yield connection
+    except duckdb.Error as error:
+        hint = (
+            " Raise memory_limit in the settings." if isinstance(error, duckdb.OutOfMemoryException) else ""
+        )
+        raise JobledgerError(
+            f"The tables of {warehouse.root} could not be built: {cause_of(error)}{hint}"
+        ) from error
+
+
+def run_models(connection: Connection, names: Iterable[str]) -> None:
+    """Build some models, and those that they read, without publishing."""
+    for model in models_needed_for(names):
+        _build(connection, model, "memory")
+
+
+def publish(warehouse: Warehouse, settings: Settings) -> Build:
+    """Build every table aside, check them, and rename the result into place."""
+    with locked(warehouse):
+        manifest = load_manifest(warehouse)
+        if not warehouse.manifest.exists():
+            save_manifest(warehouse, manifest)
+        build = Build()
+        with model_inputs(warehouse, manifest, settings) as connection, publishing(connection, warehouse):
+            connection.execute(f"use draft; {read_sql('published_macros.sql')}; use memory")
+            connection.execute("set search_path = 'memory.main,draft.main'")
+            for query, finished_tables in _steps():
+                log.info("Building %s", query.name)
+                if query.layer == "checks":
+                    build.checks[query.name] = _check(connection, query)
+                else:
+                    build.models[query.name] = _build(
+                        connection, query, "draft" if query.is_published else "memory"
+                    )
+                for table in finished_tables:
+                    connection.execute(f"drop table {table}")
+            if any(build.checks.values()):
+                raise FailedCheckError(build)
+            connection.execute("reset search_path")
+        return build
+
+
+def _steps() -> Iterator[tuple[Query, list[str]]]:
+    """Each model and check in order, with the private tables that nothing after it reads."""
+    models = load_models()
+    queries: list[Query] = []
+    for model in models.values():
+        queries.append(model)
+        done = {query.name for query in queries}
+        queries += [
+            check for check in load_checks() if check.name not in done and check.reads & models.keys() <= done
+        ]
+
+    def tables_read(query: Query) -> set[str]:
+        read = [models[name] for name in query.reads if name in models]
+        tables = {model.name for model in read if not model.is_view and not model.is_published}
+        return tables.union(*(tables_read(model) for model in read if model.is_view))
+
+    readers_left = Counter(table for query in queries for table in tables_read(query))
+    for query in queries:
+        readers_left.subtract(tables_read(query))
+        yield query, [table for table in tables_read(query) if not readers_left[table]]
+
+
+def _build(connection: Connection, model: Query, catalog: str) -> Built:
+    started = time.perf_counter()
+    table = f"{catalog}.main.{model.name}"
+    result = connection.execute(
+        f"create {'view' if model.is_view else 'table'} {table} as {model.sql}"
+    ).fetchall()
+    column_types = {name: kind for name, kind, *_ in connection.execute(f"describe {table}").fetchall()}
+    if catalog == "draft":
+        comments = [f"comment on table {table} is {sql_text(model.description)}"] + [
+            f"comment on column {table}.{sql_name(column)} is {sql_text(meaning)}"
+            for column in column_types
+            if (meaning := column_meaning(model.name, column))
+        ]
+        connection.execute(f"begin; {';'.join(comments)}; commit")
+    return Built(None if model.is_view else result[0][0], time.perf_counter() - started, column_types)
+
+
+def _check(connection: Connection, check: Query) -> list[str]:
+    rows = connection.execute(f"select found::varchar from ({check.sql}) as found limit 5").fetchall()
+    return [row for (row,) in rows]

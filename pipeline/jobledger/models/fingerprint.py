@@ -1,0 +1,34 @@
+"""Tells whether the published database is out of date, without building anything."""
+
+import msgspec
+import xxhash
+
+from jobledger.config import Settings
+from jobledger.errors import JobledgerError
+from jobledger.gpus.catalog import devices, model_facts
+from jobledger.shipped_files import SQL_FOLDER
+from jobledger.store.database import open_published
+from jobledger.store.manifest import Manifest
+from jobledger.store.warehouse import Warehouse
+
+
+def fingerprint(manifest: Manifest, settings: Settings) -> str:
+    """Changes whenever a rebuild could give other tables."""
+    digest = xxhash.xxh3_128(msgspec.json.encode([manifest.readings, manifest.cluster_zones]))
+    digest.update(msgspec.json.encode([devices(), model_facts()]))
+    digest.update(
+        settings.model_dump_json(exclude={"warehouse", "memory_limit", "sources"}).encode()
+    )
+    for path in sorted(SQL_FOLDER.rglob("*.*")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def is_published(warehouse: Warehouse, manifest: Manifest, settings: Settings) -> bool:
+    """Whether the database is what a rebuild would give."""
+    try:
+        with open_published(warehouse) as connection:
+            stored = connection.execute("select fingerprint from publication").fetchall()
+    except JobledgerError:
+        return False
+    return stored == [(fingerprint(manifest, settings),)]

@@ -1,0 +1,67 @@
+"""The settings and the GPU catalog, as the tables `site_*` and two SQL functions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from jobledger.config import Settings
+from jobledger.gpus.site import SiteGpus
+from jobledger.hostlist import expand_hosts
+from jobledger.models.tables import create_table
+from jobledger.store.database import Connection
+
+_CATALOG = {
+    "gpu_model": "varchar",
+    "device": "varchar",
+    "h200_factor": "double",
+    "factor_doubt": "varchar",
+    "weight": "double",
+    "mig_slice_count": "integer",
+    **dict.fromkeys(["bf16_tflops", "fp32_tflops", "fp64_tflops"], "double"),
+    **dict.fromkeys(["memory_gb", "bandwidth_gb_per_s", "power_watts"], "double"),
+}
+_OWNERS = {"owner": "varchar", "cluster": "varchar", "partitions": "varchar[]", "hosts": "varchar[]"}
+
+
+def load_site_inputs(connection: Connection, settings: Settings) -> None:
+    gpus = SiteGpus(settings)
+    create_table(connection, "site_gpu_catalog", _CATALOG, gpus.catalog.values())
+    create_table(
+        connection, "site_gpu_nodes", _text("cluster host gpu_type gpu_model mig_profile"), gpus.nodes
+    )
+    create_table(
+        connection,
+        "site_gpu_partitions",
+        _text("cluster partition_name gpu_model mig_profile"),
+        gpus.partitions,
+    )
+    for table, key, groups in [
+        ("site_user_groups", "user_name", settings.groups.users),
+        ("site_account_groups", "account", settings.groups.accounts),
+    ]:
+        rows = [{key: name, "group_name": group} for name, group in groups.items()]
+        create_table(connection, table, _text(f"{key} group_name"), rows)
+    create_table(connection, "site_owners", _OWNERS, _owners(settings))
+
+    def identify_gpu(name: str) -> dict[str, str | None]:
+        return gpus.names.identify(name)._asdict()
+
+    text, gpu = connection.type("varchar"), connection.type("struct(gpu_model varchar, mig_profile varchar)")
+    connection.create_function("identify_gpu", identify_gpu, [text], gpu)
+    connection.create_function("expand_hosts", _hosts_or_none, [text], connection.type("varchar[]"))
+
+
+def _text(columns: str) -> dict[str, str]:
+    return dict.fromkeys(columns.split(), "varchar")
+
+
+def _owners(settings: Settings) -> Iterator[dict[str, Any]]:
+    for name, owner in settings.owners.items():
+        hosts = expand_hosts(owner.nodes) if owner.nodes else []
+        yield {"owner": name, "cluster": owner.cluster, "partitions": owner.partitions, "hosts": hosts}
+
+
+def _hosts_or_none(host_list: str) -> list[str]:
+    try:
+        return expand_hosts(host_list)
+    except ValueError:
+        return []

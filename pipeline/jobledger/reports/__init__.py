@@ -1,0 +1,1 @@
+"""From the warehouse to text and files."""

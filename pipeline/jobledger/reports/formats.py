@@ -1,0 +1,60 @@
+"""Writes a query's result as CSV, JSON or Parquet."""
+
+import csv
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date, time
+from decimal import Decimal
+from typing import Any, TextIO
+
+from duckdb import DuckDBPyRelation
+
+from jobledger.reports.safe_text import for_spreadsheet
+
+
+def rows_of(result: DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
+    while rows := result.fetchmany(10_000):
+        yield from rows
+
+
+def write_csv(result: DuckDBPyRelation, file: TextIO, *, exact: bool) -> None:
+    def cell(value: Any) -> Any:
+        if isinstance(value, list | dict):
+            value = json.dumps(_plain(value), ensure_ascii=False)
+        return for_spreadsheet(value) if isinstance(value, str) and not exact else value
+
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(cell, result.columns))
+    writer.writerows(map(cell, row) for row in rows_of(result))
+
+
+def write_json(result: DuckDBPyRelation, file: TextIO) -> None:
+    seen: Counter[str] = Counter()
+    names = []
+    for name in result.columns:
+        names.append(f"{name}_{seen[name]}" if seen[name] else name)
+        seen[name] += 1
+    separator = "\n"
+    file.write("[")
+    for row in rows_of(result):
+        file.write(separator + json.dumps(_plain(dict(zip(names, row, strict=True)))))
+        separator = ",\n"
+    file.write("\n]\n")
+
+
+def _plain(value: Any) -> Any:
+    """The nearest value that JSON has."""
+    match value:
+        case dict():
+            return {str(key): _plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_plain(item) for item in value]
+        case float() | Decimal():
+            return float(value) if math.isfinite(value) else None
+        case date() | time():
+            return value.isoformat()
+        case None | int() | str():
+            return value
+    return str(value)

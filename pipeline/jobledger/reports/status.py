@@ -1,0 +1,58 @@
+"""What a warehouse holds, and what in it deserves a look."""
+
+from jobledger.reports.terminal import format_hours
+from jobledger.store.database import Connection
+
+MAX_LINES = 8
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def ledger_lines(connection: Connection) -> list[str]:
+    """One line for each cluster."""
+    rows = connection.execute(
+        """
+        select cluster, timezone, run_count, first_day, last_day, gpu_hours, h200_hours, cpu_hours
+        from clusters
+        inner join (select cluster, count(*) as run_count, total(columns('_hours$')) from jobs group by cluster) using (cluster)
+        left join (
+            select cluster, min(usage_date) as first_day, max(usage_date) as last_day from usage_daily group by cluster
+        ) using (cluster)
+        order by cluster
+        """
+    ).fetchall()
+    return [
+        f"Cluster {cluster}: {counted(run_count, 'run')}"
+        + (f", {first_day} to {last_day} ({zone})" if first_day else "")
+        + f"; {format_hours(gpu)} GPU-hours, {format_hours(h200)} H200-equivalents, {format_hours(cpu)} CPU-hours"
+        for cluster, zone, run_count, first_day, last_day, gpu, h200, cpu in rows
+    ] or ["The warehouse holds no runs."]
+
+
+def things_to_look_at(connection: Connection) -> list[str]:
+    guessed_zones = connection.execute(
+        "select cluster, timezone from clusters where timezone_origin = 'machine' order by cluster"
+    ).fetchall()
+    lines = [
+        f"No time zone was given for cluster {cluster}, so this machine's is used: {zone}. "
+        "Give --timezone, or set timezone in the settings."
+        for cluster, zone in guessed_zones
+    ]
+    notices = connection.execute(
+        "select cluster, subject, run_count, gpu_hours, message from notices"
+    ).fetchall()
+    for cluster, subject, run_count, gpu_hours, message in notices[:MAX_LINES]:
+        hours = f" ({format_hours(gpu_hours)} GPU-hours)" if gpu_hours else ""
+        lines.append(
+            f"{cluster}: {counted(run_count, 'run')}{hours}{f' [{subject}]' if subject else ''} {message}."
+        )
+    if len(notices) > MAX_LINES:
+        lines.append(f'{len(notices) - MAX_LINES} more: jobledger sql "from notices"')
+    [(reject_count,)] = connection.execute("select count(*) from rejects").fetchall()
+    if reject_count:
+        lines.append(
+            f'{counted(reject_count, "reject")} in all: jobledger sql "select path, line, reason from rejects"'
+        )
+    return lines

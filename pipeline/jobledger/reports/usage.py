@@ -1,0 +1,117 @@
+"""Hours by one dimension, for a period and a selection."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from duckdb import DuckDBPyRelation
+
+from jobledger.reports.terminal import format_hours
+from jobledger.store.database import Connection
+
+# The column that each choice of --by gives, and its SQL.
+DIMENSIONS = {
+    "user": ("user_name", "user_name"),
+    "group": ("group_name", "group_name"),
+    "account": ("account", "account"),
+    "partition": ("partition_name", "partition_name"),
+    "gpu": ("gpu_model", "gpu_model"),
+    "phase": ("phase", "phase"),
+    "cluster": ("cluster", "cluster"),
+    "day": ("usage_date", "usage_date"),
+    "week": ("week", "date_trunc('week', usage_date)::date"),
+    "month": ("month", "strftime(usage_date, '%Y-%m')"),
+}
+_PERIODS = ("day", "week", "month")
+
+
+@dataclass(frozen=True)
+class Selection:
+    first_day: date | None = None
+    last_day: date | None = None
+    clusters: tuple[str, ...] = ()
+    users: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    accounts: tuple[str, ...] = ()
+    partitions: tuple[str, ...] = ()
+
+    def names(self) -> dict[str, tuple[str, ...]]:
+        """The names asked for, by column."""
+        columns = ("cluster", "user_name", "group_name", "account", "partition_name")
+        values = (self.clusters, self.users, self.groups, self.accounts, self.partitions)
+        return {column: names for column, names in zip(columns, values, strict=True) if names}
+
+    def where(self, *, with_undated: bool = False) -> tuple[str, list[Any]]:
+        """A condition on usage_daily, and its parameters."""
+        tests: dict[str, Any] = {
+            f"list_contains(?, {column})": list(names) for column, names in self.names().items()
+        }
+        for comparison, day in ((">=", self.first_day), ("<=", self.last_day)):
+            if day:
+                tests[f"coalesce(usage_date {comparison} ?, {with_undated})"] = day
+        return " and ".join(["true", *tests]), list(tests.values())
+
+
+def usage_by(connection: Connection, dimension: str, selection: Selection) -> DuckDBPyRelation:
+    name, expression = DIMENSIONS[dimension]
+    order = name if dimension in _PERIODS else f"gpu_hours desc nulls last, cpu_hours desc nulls last, {name}"
+    condition, parameters = selection.where()
+    return connection.sql(
+        f"select {expression} as {name}, total(columns('_hours$')) from usage_daily where {condition} "
+        f"group by all order by {order}",
+        params=parameters,
+    )
+
+
+def usage_total(connection: Connection, selection: Selection) -> tuple[Any, ...]:
+    condition, parameters = selection.where()
+    query = f"select 'total', total(columns('_hours$')) from usage_daily where {condition}"
+    return connection.execute(query, parameters).fetchall()[0]
+
+
+def usage_caveats(connection: Connection, selection: Selection) -> list[str]:
+    """What the selected figures guess or leave out."""
+    condition, parameters = selection.where()
+    [(doubtful, doubtful_models, unrated, unweighted, unweighted_models, has_unknown)] = connection.execute(
+        f"""
+        select
+            sum(gpu_hours) filter (factor_doubt is not null),
+            string_agg(distinct gpu_model, ', ' order by gpu_model) filter (factor_doubt is not null),
+            sum(gpu_hours) filter (h200_factor is null),
+            sum(gpu_hours) filter (weight is null),
+            string_agg(distinct gpu_model, ', ' order by gpu_model) filter (weight is null),
+            bool_or(gpu_hours is null or cpu_hours is null)
+        from usage_daily left join gpu_catalog using (gpu_model)
+        where {condition}
+        """,
+        parameters,
+    ).fetchall()
+    caveats = [
+        doubtful
+        and f"{format_hours(doubtful)} GPU-hours rest on a guessed or disputed H200 factor ({doubtful_models}).",
+        unrated and f"h200_hours leaves out {format_hours(unrated)} GPU-hours on models without a factor.",
+        unweighted
+        and f"weighted_gpu_hours leaves out {format_hours(unweighted)} GPU-hours without a weight ({unweighted_models}).",
+        has_unknown and "Some runs have unknown hours and are left out; `jobledger status` says which.",
+        _undated_caveat(connection, selection),
+        *_unmatched_names(connection, selection),
+    ]
+    return [caveat for caveat in caveats if caveat]
+
+
+def _undated_caveat(connection: Connection, selection: Selection) -> str | None:
+    condition, parameters = selection.where(with_undated=True)
+    query = f"select count(*), sum(gpu_hours), sum(cpu_hours) from usage_daily where usage_date is null and {condition}"
+    [(rows, gpu_hours, cpu_hours)] = connection.execute(query, parameters).fetchall()
+    if not rows or not (selection.first_day or selection.last_day):
+        return None
+    return f"Runs with no date are in no period: {format_hours(gpu_hours)} GPU-hours, {format_hours(cpu_hours)} CPU-hours."
+
+
+def _unmatched_names(connection: Connection, selection: Selection) -> list[str]:
+    return [
+        f"No usage has the {column} {name!r}."
+        for column, names in selection.names().items()
+        for name in names
+        if not connection.execute(f"select 1 from usage_daily where {column} = ? limit 1", [name]).fetchall()
+    ]

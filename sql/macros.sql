@@ -1,0 +1,65 @@
+-- Conversions that several models share. Instants are whole seconds since 1970, named *_epoch.
+
+-- [D-][HH:]MM:SS[.mmm]
+create macro duration_seconds(text) as case
+    when text = '00:00:00' then 0
+    when strlen(text) = 8 and text like '__:__:__'
+        then try_cast(text[1:2] as int) * 3600 + try_cast(text[4:5] as int) * 60 + try_cast(text[7:8] as int)
+    else
+        if(contains(text, '-'), try_cast(split_part(text, '-', 1) as bigint) * 86400, 0)
+        + coalesce(try_cast(split_part(split_part(text, '-', -1), ':', -3) as bigint), 0) * 3600
+        + try_cast(split_part(split_part(text, '-', -1), ':', -2) as bigint) * 60
+        + try_cast(split_part(text, ':', -1) as double)
+end;
+
+create macro whole_seconds(text) as try_cast(duration_seconds(text) as bigint);
+
+-- Without --noconvert, sacct may print 2048 as 2K.
+create macro count_of(text) as coalesce(
+    try_cast(text as int),
+    try_cast(try_cast(text[:-2] as double) * case upper(text[-1]) when 'K' then 1024 when 'M' then 1048576 end as int)
+);
+
+create macro tres_count(tres, name) as
+    count_of(split_part(split_part(',' || lower(tres), ',' || name || '=', 2), ',', 1));
+
+-- A fixed width ends a value that it has cut with a plus.
+create macro is_cut(text) as ends_with(text, '+');
+create macro uncut(text) as if(is_cut(text), null, text);
+
+create macro instant(epoch_seconds) as make_timestamptz(epoch_seconds * 1000000);
+create macro local_epoch(wall_clock, zone) as epoch_ms(timezone(zone, wall_clock)) // 1000;
+create macro local_date(epoch_seconds, zone) as timezone(zone, instant(epoch_seconds))::date;
+
+-- NULL unless the text is a time without an offset.
+create macro wall_clock(text) as case
+    when strlen(text) = 19 then try_cast(text as timestamp)
+    when strlen(text) >= 18 and not regexp_matches(text[18:], '[-+Z]') then try_cast(text as timestamp)
+end;
+
+-- Of a time in the hour that repeats when the clocks go back, this is the second reading.
+create macro epoch_of(text, wall_clock, zone) as case
+    when wall_clock is not null then local_epoch(wall_clock, zone)
+    when strlen(text) > 10 then epoch_ms(try_cast(text as timestamptz)) // 1000
+    when strlen(text) > 8 then try_cast(text as bigint)
+end;
+
+-- How much earlier the first reading is: 3600 in the repeated hour, else 0. Clocks change only at night.
+create macro repeat_seconds(wall_clock, epoch_seconds, zone) as case
+    when wall_clock is null or hour(wall_clock) between 4 and 22 then 0
+    when timezone(zone, instant(epoch_seconds - 3600)) = wall_clock then 3600
+    else 0
+end;
+
+-- Where the clocks go back at one o'clock, midnight comes twice, and the day begins at the first.
+create macro midnight_epoch(day, zone) as
+    local_epoch(day::timestamp - interval 1 second, zone) + 1;
+
+create macro is_midnight(wall_clock) as epoch_ms(wall_clock) % 86400000 = 0;
+
+-- Whether a record of a run that is known to be over supersedes those taken while it ran.
+-- One that ends at midnight may be only a slice of `sacct -T`, which prints the final state on every slice.
+create macro is_final(is_finished, ends_at_midnight) as coalesce(is_finished, false) and not ends_at_midnight;
+
+-- The value from the most advanced record that has one, and has it whole.
+create macro best_text(text, precedence) as arg_min(text, (is_cut(text), precedence));

@@ -1,0 +1,90 @@
+-- What the figures leave out or guess.
+-- Grain: one row per topic, cluster and subject.
+
+with runs as (
+    select runs.cluster, runs.is_finished, runs.begin_epoch, runs.held_seconds, runs.cpu_count, runs.allocation_key
+    from int_runs as runs
+    where runs.state is distinct from 'PENDING' and runs.held_seconds is distinct from 0
+),
+
+tallies as (
+    select
+        cluster,
+        allocation_key,
+        not coalesce(is_finished, true) as is_unfinished,
+        -- Longer than nearly any site allows.
+        is_unfinished and held_seconds > 60 * 86400 as is_runaway,
+        begin_epoch is null as is_undated,
+        held_seconds is null as is_unmeasured,
+        cpu_count is null as lacks_cpus,
+        count(*) as run_count,
+        sum(held_seconds) / 3600 as held_hours
+    from runs
+    group by all
+),
+
+of_runs as (
+    select
+        tallies.cluster,
+        tallies.run_count,
+        tallies.held_hours * totals.gpu_count as gpu_hours,
+        unnest([
+            if(is_runaway, 'runaway', if(is_unfinished, 'unfinished', null)),
+            if(is_unmeasured, 'unknown_time', if(is_undated, 'undated', null)),
+            if(lacks_cpus, 'unknown_cpus', null),
+            if(not is_gpu_count_stated, 'unknown_gpus', null),
+            if(has_shared_gpu and not has_gpus, 'shared_gpus', null),
+            if(is_gpu_count_stated and not cluster_shows_gpus, 'no_gpus_tracked', null),
+            if(lacks_expected_gpu and cluster_shows_gpus, 'gpu_partition_without_gpu', null)
+        ]) as topic,
+        null as subject
+    from tallies
+    inner join int_allocation_totals as totals using (allocation_key)
+),
+
+gpus as (
+    select
+        tallies.cluster,
+        tallies.run_count,
+        tallies.held_hours * gpus.gpu_count as gpu_hours,
+        gpus.gpu_type,
+        catalog.*
+    from tallies
+    inner join int_allocation_gpus as gpus using (allocation_key)
+    inner join gpu_catalog as catalog using (gpu_model)
+),
+
+findings as (
+    select * from of_runs
+    union all
+    select cluster, run_count, gpu_hours, 'unknown_model', coalesce(gpu_type, 'untyped')
+    from gpus where gpu_model = 'unknown'
+    union all
+    select cluster, run_count, gpu_hours, 'doubtful_factor', gpu_model || ': ' || factor_doubt
+    from gpus where factor_doubt is not null and gpu_model <> 'unknown'
+    union all
+    select cluster, run_count, gpu_hours, 'no_factor', gpu_model
+    from gpus where h200_factor is null
+),
+
+advice (topic, message) as (
+    values
+    ('runaway', 'running for over 60 days, and counted; see `sacctmgr show runawayjobs`'),
+    ('unfinished', 'unfinished, and counted as far as they had got'),
+    ('unknown_time', 'without a run time, so without hours; export Elapsed'),
+    ('undated', 'without a date, so on no day; export Start'),
+    ('unknown_cpus', 'without a CPU count; export AllocCPUS'),
+    ('unknown_gpus', 'without a GPU count; export AllocTRES, uncut'),
+    ('shared_gpus', 'on shards or MPS, which Slurm does not count as GPUs'),
+    ('no_gpus_tracked', 'and not one shows a GPU; if there are GPUs, add gres/gpu to AccountingStorageTRES'),
+    ('gpu_partition_without_gpu', 'in a GPU partition with no GPU in AllocTRES, and counted as CPU jobs'),
+    ('unknown_model', 'on GPUs of unknown model; name it in [gpus.aliases], [gpus.nodes] or [gpus.partitions]'),
+    ('doubtful_factor', 'on a disputed H200 factor; set your own in [gpus.h200_factors]'),
+    ('no_factor', 'without an H200 factor, so not in h200_hours; set one in [gpus.h200_factors]')
+)
+
+select topic, cluster, subject, sum(run_count)::bigint as run_count, total(gpu_hours) as gpu_hours, message
+from findings
+inner join advice using (topic)
+group by topic, cluster, subject, message
+order by gpu_hours desc nulls first, topic, cluster, subject
