@@ -4,4 +4,5 @@
 create macro exact_sum(amount) as sum((amount * 1152921504606846976.0::double)::hugeint) / 1152921504606846976.0::double;
 
 -- The sum of what is known. It is zero only if every amount is known to be.
-create macro total(amount) as if(count(amount) = count(*), exact_sum(amount), nullif(exact_sum(amount), 0));
+create macro total(amount) as 
+    case when count(amount) = count(*) or exact_sum(amount) <> 0 then exact_sum(amount) end;

@@ -25,7 +25,7 @@ witnesses as (
     select *, coalesce(submit_epoch, start_epoch) as anchor_epoch
     from records
     qualify count(*) over (partition by cluster, job_id, reading_id) = 1
-        and count(distinct submit_epoch) over (partition by cluster, job_id) <= 3
+        and count(distinct submit_epoch) over (partition by cluster, job_id) <= 2
         and count(*) over (partition by cluster, job_id) <= 400
 ),
 

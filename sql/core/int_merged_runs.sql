@@ -10,7 +10,7 @@ records as (
     select
         *,
         min(start_epoch) filter (not is_start_guessed) over run as certain_start,
-        coalesce(min(submit_epoch) filter (not is_in_repeated_hour) over run, max(submit_epoch) over run) as run_submit,
+        coalesce(min(submit_epoch) filter (not is_in_repeated_hour) over run, min(submit_epoch) over run) as run_submit,
         case
             when is_start_guessed and abs(start_epoch - certain_start) = 3600 then certain_start
             else coalesce(start_epoch, if(span_seconds > 0, min(start_epoch) over run, null))

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import click
-from duckdb import DuckDBPyRelation
 
 from jobledger.cli.options import Command
-from jobledger.reports.formats import write_csv, write_json
+from jobledger.reports.formats import columns_of, write_csv, write_json
 from jobledger.reports.safe_text import for_terminal
 from jobledger.reports.terminal import console_for, plain_table
+from jobledger.store.database import Connection
 
 FILE_FORMATS = ("csv", "json", "parquet")
 MAX_TABLE_ROWS = 2000
@@ -35,12 +35,12 @@ class Output:
             with self.path.open("w", encoding="utf-8", newline="") as file:
                 yield file
 
-    def write(self, result: DuckDBPyRelation) -> None:
+    def write(self, connection: Connection, query: str, parameters: list[Any] | None = None) -> None:
         if self.format == "parquet":
-            result.write_parquet(str(self.path), compression="zstd")
+            connection.sql(query, params=parameters).write_parquet(str(self.path), compression="zstd")
             return
         # Before the file is opened, so that a query that fails leaves it as it was.
-        result.execute()
+        result = connection.execute(query, parameters)
         with self.open() as file:
             if self.format == "csv":
                 write_csv(result, file, exact=self.exact)
@@ -48,7 +48,7 @@ class Output:
                 write_json(result, file)
             else:
                 rows = result.fetchmany(MAX_TABLE_ROWS + 1)
-                console_for(file).print(plain_table(result.columns, rows[:MAX_TABLE_ROWS]))
+                console_for(file).print(plain_table(columns_of(result), rows[:MAX_TABLE_ROWS]))
                 if len(rows) > MAX_TABLE_ROWS:
                     warn(f"Only the first {MAX_TABLE_ROWS:,} rows are shown; --format csv gives them all.")
 

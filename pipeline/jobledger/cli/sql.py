@@ -13,9 +13,10 @@ from jobledger.store.database import open_published
 @with_place
 def command(query: str, output: Output, place: Place) -> None:
     """Run a query against the warehouse, read-only."""
+    if not query.strip(" ;\n"):
+        raise click.UsageError("The query is empty.")
     with open_published(place.warehouse) as connection:
         try:
-            if (result := connection.sql(query)) is not None:
-                output.write(result)
+            output.write(connection, query)
         except duckdb.Error as error:
             raise JobledgerError(str(error)) from None

@@ -2,8 +2,9 @@ import click
 
 from jobledger.cli.options import Place, with_place, with_selection
 from jobledger.cli.output import Output, warn, with_output
+from jobledger.reports.formats import columns_of
 from jobledger.reports.terminal import console_for, share_table
-from jobledger.reports.usage import DIMENSIONS, Selection, usage_by, usage_caveats, usage_total
+from jobledger.reports.usage import DIMENSIONS, Selection, usage_caveats, usage_query, usage_total
 from jobledger.store.database import open_published
 from jobledger.store.warehouse import Warehouse
 
@@ -20,16 +21,15 @@ def command(dimension: str, selection: Selection, output: Output, place: Place) 
 
 def show_usage(warehouse: Warehouse, dimension: str, selection: Selection, output: Output) -> None:
     with open_published(warehouse) as connection:
-        result = usage_by(connection, dimension, selection)
+        query, parameters = usage_query(dimension, selection)
         if output.format == "table":
-            rows = result.fetchall()
+            result = connection.execute(query, parameters)
+            columns, rows = columns_of(result), result.fetchall()
             total = usage_total(connection, selection)
-            share_of = "gpu_hours" if total[result.columns.index("gpu_hours")] else "cpu_hours"
+            share_of = "gpu_hours" if total[columns.index("gpu_hours")] else "cpu_hours"
             with output.open() as file:
-                console_for(file).print(
-                    share_table(result.columns, rows, total, share_of, bars=file.isatty())
-                )
+                console_for(file).print(share_table(columns, rows, total, share_of, bars=file.isatty()))
         else:
-            output.write(result)
+            output.write(connection, query, parameters)
         for caveat in usage_caveats(connection, selection):
             warn(caveat)

@@ -61,7 +61,7 @@ def _tokens(name: str) -> list[str]:
 
 def _slice_named_by_memory(model: str | None, tokens: list[str]) -> str | None:
     """`h100_40gb` is a slice, because no H100 is that small; `a100_40gb` is a card."""
-    if model not in model_facts()["mig_profiles"]:
+    if model is None or model not in model_facts()["mig_profiles"]:
         return None
     smallest_card_gb = min(device["memory_gb"] for device in devices()[model])
     for profile in model_facts()["mig_profiles"][model]:

@@ -16,9 +16,7 @@ def fingerprint(manifest: Manifest, settings: Settings) -> str:
     """Changes whenever a rebuild could give other tables."""
     digest = xxhash.xxh3_128(msgspec.json.encode([manifest.readings, manifest.cluster_zones]))
     digest.update(msgspec.json.encode([devices(), model_facts()]))
-    digest.update(
-        settings.model_dump_json(exclude={"warehouse", "memory_limit", "sources"}).encode()
-    )
+    digest.update(settings.model_dump_json(exclude={"warehouse", "memory_limit", "sources"}).encode())
     for path in sorted(SQL_FOLDER.rglob("*.*")):
         digest.update(path.read_bytes())
     return digest.hexdigest()

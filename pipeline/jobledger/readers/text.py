@@ -2,7 +2,6 @@
 
 import codecs
 import itertools
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -100,7 +99,7 @@ def _unpacked_blocks(path: Path) -> Iterator[bytes]:
                 stream = pa.CompressedInputStream(file, "zstd")
             while block := stream.read(BLOCK_BYTES):
                 yield block
-    except (EOFError, zlib.error, isal_zlib.error) as error:
+    except (EOFError, isal_zlib.error) as error:  # type: ignore[misc]
         raise UnreadableFileError(f"it is cut short or damaged ({cause_of(error)})") from None
     except OSError as error:
         raise UnreadableFileError(cause_of(error)) from None

@@ -9,31 +9,34 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any, TextIO
 
-from duckdb import DuckDBPyRelation
-
 from jobledger.reports.safe_text import for_spreadsheet
+from jobledger.store.database import Connection
 
 
-def rows_of(result: DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
+def columns_of(result: Connection) -> list[str]:
+    return [name for name, *_ in result.description or []]
+
+
+def rows_of(result: Connection) -> Iterator[tuple[Any, ...]]:
     while rows := result.fetchmany(10_000):
         yield from rows
 
 
-def write_csv(result: DuckDBPyRelation, file: TextIO, *, exact: bool) -> None:
+def write_csv(result: Connection, file: TextIO, *, exact: bool) -> None:
     def cell(value: Any) -> Any:
         if isinstance(value, list | dict):
             value = json.dumps(_plain(value), ensure_ascii=False)
         return for_spreadsheet(value) if isinstance(value, str) and not exact else value
 
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(cell, result.columns))
+    writer.writerow(map(cell, columns_of(result)))
     writer.writerows(map(cell, row) for row in rows_of(result))
 
 
-def write_json(result: DuckDBPyRelation, file: TextIO) -> None:
+def write_json(result: Connection, file: TextIO) -> None:
     seen: Counter[str] = Counter()
     names = []
-    for name in result.columns:
+    for name in columns_of(result):
         names.append(f"{name}_{seen[name]}" if seen[name] else name)
         seen[name] += 1
     separator = "\n"

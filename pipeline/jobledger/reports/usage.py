@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from duckdb import DuckDBPyRelation
-
 from jobledger.reports.terminal import format_hours
 from jobledger.store.database import Connection
 
@@ -52,14 +50,14 @@ class Selection:
         return " and ".join(["true", *tests]), list(tests.values())
 
 
-def usage_by(connection: Connection, dimension: str, selection: Selection) -> DuckDBPyRelation:
+def usage_query(dimension: str, selection: Selection) -> tuple[str, list[Any]]:
     name, expression = DIMENSIONS[dimension]
     order = name if dimension in _PERIODS else f"gpu_hours desc nulls last, cpu_hours desc nulls last, {name}"
     condition, parameters = selection.where()
-    return connection.sql(
+    return (
         f"select {expression} as {name}, total(columns('_hours$')) from usage_daily where {condition} "
         f"group by all order by {order}",
-        params=parameters,
+        parameters,
     )
 
 

@@ -45,7 +45,7 @@ class PartWriter:
             self.finish()
         self._schema = rows.schema
         self._waiting.append(rows)
-        if sum(waiting.nbytes for waiting in self._waiting) >= ROW_GROUP_BYTES:
+        if sum(waiting.get_total_buffer_size() for waiting in self._waiting) >= ROW_GROUP_BYTES:
             self._write_row_group()
 
     def finish(self) -> list[Part]:
@@ -74,6 +74,7 @@ class PartWriter:
                 compression="zstd",
                 use_dictionary=_repetitive_columns(rows),
                 write_statistics=["reading_id"],
+                write_batch_size=16384,
             )
         self._reading_ids.update(pc.unique(rows["reading_id"]).to_pylist())
         self._writer.write_table(rows)

@@ -16,13 +16,19 @@ from jobledger.readers.text import Reject, mend_utf8
 
 # Arrow would end the line at a carriage return inside a name.
 _CARRIAGE_RETURN = "\x1e"
+# Blocks that fit the processor's cache split nearly twice as fast.
+_FAST_BLOCK_BYTES = 1 << 20
 
 
 def parse_delimited(text: bytes, first_line: int, layout: Delimited) -> Batch:
     text = layout.prepare(mend_utf8(text))
     if has_carriage_return := b"\r" in text:
         text = text.replace(b"\r", _CARRIAGE_RETURN.encode())
-    rows, unsplit = _split(text, layout)
+    try:
+        rows, unsplit = _split(text, layout, _FAST_BLOCK_BYTES)
+    except pa.ArrowInvalid:
+        # A line is longer than a block.
+        rows, unsplit = _split(text, layout, len(text) + 1)
     if layout.is_quoted and QUOTED_DELIMITER.encode() in text:
         rows = _replace(rows, QUOTED_DELIMITER, layout.delimiter)
     is_suspect = np.zeros(len(rows) + len(unsplit), bool)
@@ -49,7 +55,7 @@ def parse_delimited(text: bytes, first_line: int, layout: Delimited) -> Batch:
     return split_batch(rows, lines + first_line, step_mask(rows), rejects)
 
 
-def _split(text: bytes, layout: Delimited) -> tuple[pa.Table, list[int]]:
+def _split(text: bytes, layout: Delimited, block_bytes: int) -> tuple[pa.Table, list[int]]:
     """The lines with the right number of fields, and the indices of the others."""
     unsplit: list[int] = []
 
@@ -60,7 +66,7 @@ def _split(text: bytes, layout: Delimited) -> tuple[pa.Table, list[int]]:
     rows = csv.read_csv(
         pa.BufferReader(text),
         # Arrow numbers the rows only when it reads on one thread.
-        csv.ReadOptions(column_names=layout.columns, use_threads=False, block_size=len(text) + 1),
+        csv.ReadOptions(column_names=layout.columns, use_threads=False, block_size=block_bytes),
         csv.ParseOptions(
             delimiter=layout.separator,
             quote_char=False,
@@ -117,7 +123,11 @@ def _put_in_place(
     all_lines = np.concatenate([lines, np.array([line - first_line for line, _ in repaired], np.int64)])
     kept = np.flatnonzero(np.concatenate([~is_suspect[lines], np.ones(len(repaired), bool)]))
     order = kept[np.argsort(all_lines[kept], kind="stable")]
-    return all_rows.take(order), all_lines[order]
+    stretches = np.split(order, np.flatnonzero(np.diff(order) != 1) + 1)
+    if not 1 < len(stretches) < 100:
+        return all_rows.take(order), all_lines[order]
+    # With a few repairs, slices spare a copy of the whole chunk.
+    return pa.concat_tables(all_rows.slice(each[0], len(each)) for each in stretches), all_lines[order]
 
 
 def _replace(rows: pa.Table, stand_in: str, original: str) -> pa.Table:

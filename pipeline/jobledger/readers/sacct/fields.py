@@ -52,7 +52,8 @@ STATE = Kind("a job state", rf"(?:(?:[A-Z_]{{2,}}|(?i:{_STATES}))(?: (?i:by) [\w
 TRES = Kind("a TRES list", rf"(?:{_TRES_ENTRY}(?:,{_TRES_ENTRY})*)?", delimiter_cost=1)
 USAGE = Kind("a TRES list", r"(?:[^=,\s|]+=[^=,\s|]*(?:,[^=,\s|]+=[^=,\s|]*)*)?", delimiter_cost=1)
 NAME = Kind("a name", _ONE_LINE)
-NAMES = Kind("a list of names", r"(?:[^\s|;]+|None assigned)?", delimiter_cost=3)
+NAMES = Kind("a list of names", r"(?:[^\s|;=]+|None assigned)?", delimiter_cost=3)
+GRES = Kind("a GRES list", r"[^\s|;]*", delimiter_cost=3)
 PATH = Kind("a path", r"(?:/(?s:.*))?", delimiter_cost=2)
 TEXT = Kind("text", r"(?s:.*)", delimiter_cost=1, may_hold_newline=True)
 RARE_TEXT = Kind("text", r"(?s:.*)", delimiter_cost=3, may_hold_newline=True)
@@ -83,7 +84,8 @@ _FIELDS_BY_KIND: list[tuple[Kind, str]] = [
     (USAGE, " ".join(_USAGE_FIELDS)),
     (NAME, "Account BlockID Cluster FailedNode Group Layout McsLabel QOS Reason ReqCPUFreqGov Reservation"),
     (NAME, "User WCKey SLUID OriginalSLUID MinCPUNode " + " ".join(f"Max{name}Node" for name in _PER_TASK)),
-    (NAMES, "NodeList Partition Flags AllocGRES ReqGRES QOSREQ ReqReservation"),
+    (NAMES, "NodeList Partition Flags QOSREQ ReqReservation"),
+    (GRES, "AllocGRES ReqGRES"),
     (PATH, "WorkDir"),
     (TEXT, "JobName Comment SubmitLine"),
     (RARE_TEXT, "AdminComment SystemComment Extra"),

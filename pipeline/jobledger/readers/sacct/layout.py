@@ -52,9 +52,10 @@ class Delimited(Columns):
         return prepared_line.split(self.separator)
 
     def trimmed(self, pieces: list[str]) -> list[str]:
-        """Without the padding around typed values."""
+        """Without padding. Blanks around free text are padding only if the id has them too."""
+        is_padded = pieces[self.id_index] != pieces[self.id_index].strip()
         return [
-            piece if kind_of(column).may_hold_newline else piece.strip()
+            piece if kind_of(column).may_hold_newline and not is_padded else piece.strip()
             for column, piece in zip(self.columns, pieces, strict=True)
         ]
 

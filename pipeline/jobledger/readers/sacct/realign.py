@@ -46,8 +46,8 @@ def _cells(column: str, pieces: Sequence[str], delimiter: str) -> Iterator[tuple
         if not kind.may_hold_newline:
             value = value.strip(" ")
         if _fits(kind, value):
-            # Text rarely begins with the delimiter.
-            cost = (kind.delimiter_cost or 0) * taken + (taken > 0 and not pieces[0])
+            # Text rarely begins or ends with the delimiter.
+            cost = (kind.delimiter_cost or 0) * taken + 2 * (taken > 0 and not (pieces[0] and pieces[taken]))
             yield taken, Candidate(0, cost, (value,) if is_accounted else (), (value,))
         elif not is_accounted and not taken and "\n" not in value:
             yield taken, Candidate(1, 0, (), (value,))

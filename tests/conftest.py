@@ -1,0 +1,43 @@
+from dataclasses import dataclass
+
+import pytest
+
+from helpers import LAB, Ledger
+from jobledger.cli.main import main
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("JOBLEDGER_WAREHOUSE", "JOBLEDGER_DEBUG", "DAGSTER_HOME"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    """Its warehouse is ./warehouse, which is also the command line's default."""
+    return Ledger(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    """The lab's full export, published. Tests only read it."""
+    return Ledger(tmp_path_factory.mktemp("lab")).load(LAB / "full.txt").publish()
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        return Finished(stop.value.code, *capsys.readouterr())
+
+    return run

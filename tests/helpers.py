@@ -1,0 +1,110 @@
+"""Small exports, and a warehouse to load them into."""
+
+from pathlib import Path
+
+import pytest
+
+import jobledger
+from jobledger.config import Settings
+from jobledger.ingest.request import sacct_request
+from jobledger.ingest.sacct import load_exports
+from jobledger.models.build import publish
+from jobledger.store.warehouse import Warehouse
+
+ROOT = Path(__file__).parent.parent
+LAB = ROOT / "tests" / "lab"
+SHARED = ROOT.parent / "shared"
+NEW_YORK = "America/New_York"
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the folder ../shared of real files is absent")
+
+# One hour on two A100s and four CPUs.
+JOB = {
+    "JobID": "7",
+    "JobName": "train",
+    "Cluster": "c1",
+    "User": "ann",
+    "Account": "lab",
+    "Partition": "main",
+    "State": "COMPLETED",
+    "Submit": "2025-06-02T09:00:00",
+    "Start": "2025-06-02T10:00:00",
+    "End": "2025-06-02T11:00:00",
+    "Elapsed": "01:00:00",
+    "Suspended": "00:00:00",
+    "NodeList": "g01",
+    "AllocTRES": "cpu=4,gres/gpu:a100=2,gres/gpu=2,node=1",
+}
+
+
+def export_text(*changes, without=(), delimiter="|"):
+    """An export with one row for each dict of changes to JOB."""
+    rows = [JOB | change for change in changes]
+    columns = [name for name in dict.fromkeys(key for row in rows for key in row) if name not in without]
+    lines = [columns, *([row.get(name, "") for name in columns] for row in rows)]
+    return "".join(delimiter.join(line) + "\n" for line in lines)
+
+
+def ran(start, end, elapsed, submit=None, **more):
+    return {"Submit": submit or start, "Start": start, "End": end, "Elapsed": elapsed, **more}
+
+
+class Ledger:
+    """Loads and publishes as `jobledger run` does, without the seconds that Dagster takes to start."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.warehouse = Warehouse(folder / "warehouse")
+        self.settings = Settings()
+        self._file_count = 0
+        self._is_published = False
+
+    def configure(self, **settings):
+        self.settings = Settings.model_validate(settings)
+        self._is_published = False
+        return self
+
+    def write(self, content, name=None):
+        self._file_count += 1
+        path = self.folder / (name or f"export-{self._file_count}.txt")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def load(self, *paths, timezone=NEW_YORK, **flags):
+        sources, given = sacct_request(self.settings, list(map(str, paths)), timezone, **flags)
+        self.readings = load_exports(self.warehouse, self.settings, sources, given)
+        self._is_published = False
+        return self
+
+    def add(self, *changes, without=(), **flags):
+        return self.load(self.write(export_text(*changes, without=without)), **flags)
+
+    def publish(self):
+        publish(self.warehouse, self.settings)
+        self._is_published = True
+        return self
+
+    def rows(self, sql):
+        if not self._is_published:
+            self.publish()
+        with jobledger.connect(self.warehouse.root) as connection:
+            return connection.execute(sql).fetchall()
+
+    def value(self, sql):
+        [(value,)] = self.rows(sql)
+        return value
+
+    def totals(self):
+        """Runs, GPU-hours and CPU-hours."""
+        return self.rows("select count(*), sum(gpu_hours), sum(cpu_hours) from jobs")[0]
+
+    def gpu_hours_by_day(self):
+        return dict(self.rows("select usage_date::varchar, sum(gpu_hours) from usage_daily group by all"))
+
+    def tables(self, *names):
+        names = names or ("jobs", "job_gpus", "usage_daily", "usage_by_user", "usage_by_partition")
+        return {name: self.rows(f"from {name} order by all") for name in names}
+
+    def notices(self):
+        return {topic for (topic,) in self.rows("select topic from notices")}

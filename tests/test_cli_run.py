@@ -1,0 +1,126 @@
+"""`run`, `status`, `forget`, `init` and `demo`, through Dagster."""
+
+import json
+import shutil
+import sqlite3
+from pathlib import Path
+
+import dagster as dg
+import pytest
+
+import jobledger
+from helpers import LAB, NEW_YORK, export_text
+from jobledger.defs.definitions import defs
+from jobledger.models.graph import load_checks, load_models
+
+
+def dagster_runs():
+    with sqlite3.connect("warehouse/dagster/history/runs.db") as history:
+        return [status for (status,) in history.execute("select status from runs")]
+
+
+def test_run_then_nothing_new_then_sources_gone(cli, ledger):
+    shutil.copy(LAB / "full.txt", "sacct.txt")
+    first = cli("run", "--sacct", "sacct.txt", "--timezone", NEW_YORK)
+    assert first.status == 0
+    assert "1 read, 0 unchanged, 0 rejected" in first.out
+    assert "137 runs" in first.out
+    assert "926.5 GPU-hours" in first.out
+    assert "unknown model" in first.err
+    jobs = jobledger.query("from jobs order by run_id")
+
+    assert "0 read, 1 unchanged" in cli("run", "--sacct", "sacct.txt").out
+    assert dagster_runs() == ["SUCCESS"]
+
+    Path("sacct.txt").unlink()
+    ledger.warehouse.database.unlink()
+    assert cli("run").status == cli("run", "--sacct", "sacct.txt").status == 0
+    assert jobledger.query("from jobs order by run_id").equals(jobs)
+
+
+def test_exit_status_and_messages_for_bad_input(cli, ledger):
+    ledger.write(export_text({}) + "8|cut\n", "in/good.txt")
+    ledger.write("Dear \x1b[31mall\n", "in/notes\x1b[2J.txt")
+    ledger.write(b"\0", "in/binary")
+    mixed = cli("run", "--sacct", "in")
+    assert mixed.status == 0
+    assert "1 read, 0 unchanged, 2 rejected; 1 line rejected" in mixed.out
+    assert "binary: it is a binary file" in mixed.err
+    assert "this machine's" in mixed.err
+    assert "\x1b" not in mixed.err
+    published = ledger.warehouse.database.stat().st_mtime_ns
+    assert cli("run", "--sacct", "in/good.txt", "in/binary").status == 1
+    assert cli("run", "--sacct", "in/good.txt", "--strict").status == 1
+    assert cli("run", "--sacct", "nowhere.txt").status == 1
+    assert ledger.warehouse.database.stat().st_mtime_ns == published
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "--timezone", "EDT"], "'EDT' is not a time zone"),
+        (["run", "--sacct-columns", "JobID,Elapsd"], "'Elapsd' is not a field"),
+        (["run", "--config", "absent.toml"], "absent.toml"),
+        (["run", "sacct.txt"], "--sacct sacct.txt"),
+        (["usage", "--from", "2025-02-01", "--to", "2025-01-01"], "--from is after --to"),
+        (["sql", "select 1", "--format", "parquet"], "--output"),
+    ],
+)
+def test_wrong_call_exits_with_2_and_writes_nothing(cli, arguments, message):
+    finished = cli(*arguments)
+    assert (finished.status, message in finished.err) == (2, True)
+    assert not Path("warehouse").exists()
+
+
+def test_settings_give_sources_and_a_change_shows_in_status_until_the_next_run(cli, ledger):
+    ledger.write(export_text({}), "exports/a.txt")
+    assert (cli("init").status, cli("init").status) == (0, 1)
+    with Path("jobledger.toml").open("a") as settings:
+        settings.write("timezone = 'UTC'\n[sources]\nsacct = ['exports']\n")
+        settings.flush()
+        assert "1 read" in cli("run").out
+        assert "newer than the tables" not in cli("status").out
+        settings.write("[groups.accounts]\nlab = 'physics'\n")
+    assert "newer than the tables" in cli("status").out
+    cli("run")
+    assert json.loads(cli("usage", "--by", "group", "--format", "json").out)[0]["group_name"] == "physics"
+
+
+def test_forget_republishes(cli, ledger):
+    ledger.add({}).add({"JobID": "8"}).publish()
+    assert "1 run," in cli("forget", "export-2.txt").out
+    listed = cli("status", "--files").out
+    assert ("export-1.txt" in listed, "export-2.txt" in listed) == (True, False)
+
+
+def test_failure_inside_dagster_is_one_line(cli, ledger):
+    ledger.add({})
+    next(ledger.warehouse.raw.glob("*/*")).write_text("rot")
+    finished = cli("run")
+    assert (finished.status, finished.err.count("\n")) == (1, 1)
+    assert dagster_runs() == ["FAILURE"]
+
+
+def test_demo_marks_what_is_generated_and_spares_real_data(cli, ledger):
+    shown = cli("demo", "--warehouse", "demo")
+    assert shown.status == 0
+    assert "maximiliana.vandenberg" in shown.out
+    assert "Generated data" in shown.out
+    ledger.add({})
+    assert "your own data" in cli("demo").err
+
+
+def test_each_model_is_an_asset_with_lineage_and_each_check_an_asset_check():
+    assets = defs.resolve_asset_graph()
+    assert set(load_models()) < {key.to_user_string() for key in assets.get_all_asset_keys()}
+    assert assets.get(dg.AssetKey("usage_by_user")).parent_keys == {dg.AssetKey("jobs")}
+    assert assets.get(dg.AssetKey("stg_sacct_records")).parent_keys == {dg.AssetKey("raw_sacct")}
+    assert {key.name for key in assets.asset_check_keys} == {check.name for check in load_checks()}
+
+
+def test_materializing_one_asset_publishes_every_table(ledger):
+    ledger.add({})
+    result = defs.resolve_job_def("nightly").execute_in_process(asset_selection=[dg.AssetKey("jobs")])
+    [event] = result.get_asset_materialization_events()
+    assert event.materialization.metadata["dagster/row_count"].value == 1
+    assert len(jobledger.query("from usage_daily")) == 1

@@ -1,0 +1,223 @@
+"""Counting GPUs, naming their models, and what an hour on each is worth."""
+
+import re
+
+import pytest
+from pytest import approx
+
+from helpers import SHARED, needs_shared
+from jobledger.config import Gpus, Settings
+from jobledger.errors import WrongCallError
+from jobledger.gpus.catalog import build_catalog, devices
+from jobledger.gpus.site import SiteGpus
+
+NAMES = SiteGpus(Settings()).names
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "profile"),
+    [
+        ("a10", "a10", None),
+        ("a100_80", "a100", None),
+        ("a100_40gb", "a100", None),
+        ("a100l", "a100", None),
+        ("NVIDIA A100-PCIE-40GB", "a100", None),
+        ("RTX A4000", "rtx_a4000", None),
+        ("l4", "l4", None),
+        ("l40s", "l40s", None),
+        ("nvidia_gh200", "gh200", None),
+        ("gb200", "gb200", None),
+        ("nvidia_h100_80gb_hbm3", "h100", None),
+        ("h100_80gb_pcie", "h100_pcie", None),
+        ("NVIDIA H200 NVL", "h200_nvl", None),
+        ("Tesla V100S-PCIE-32GB", "v100s", None),
+        ("rtx2080ti", "rtx_2080_ti", None),
+        ("rtx6000", "rtx_6000", None),
+        ("Quadro RTX 6000", "quadro_rtx_6000", None),
+        ("NVIDIA RTX 6000 Ada Generation", "rtx_6000_ada", None),
+        ("nvidia_rtx_pro_6000_blackwell_server_edition", "rtx_pro_6000", None),
+        ("NVIDIA RTX A6000", "rtx_a6000", None),
+        ("AMD Instinct MI250X", "mi250x", None),
+        ("nvidia_h200_3g.71gb", "h200", "3g.71gb"),
+        ("nvidia_h100_80gb_hbm3_1g.10gb", "h100", "1g.10gb"),
+        ("h100_1.10", "h100", "1g.10gb"),
+        ("h100_10gb", "h100", "1g.10gb"),
+        ("h100_40gb", "h100", "3g.40gb"),
+        ("a100_1g.5gb+me", "a100", "1g.5gb"),
+        ("2g.20gb", None, "2g.20gb"),
+        ("nvidia", None, None),
+        ("rtx30", None, None),
+        ("mi300", None, None),
+        ("a1000", None, None),
+        ("a100_or_h100", None, None),
+    ],
+)
+def test_names_match_on_whole_tokens(name, model, profile):
+    assert NAMES.identify(name) == (model, profile)
+
+
+def test_every_device_is_found_by_its_own_name():
+    wrong = {
+        device["device"]: found
+        for model, rows in devices().items()
+        for device in rows
+        if (found := NAMES.identify(device["device"])) != (model, None)
+    }
+    assert wrong == {}
+
+
+@needs_shared
+def test_catalog_has_every_device_of_the_reference_table():
+    table = (SHARED / "formats" / "gpus.md").read_text().split("- **[a]**")[0]
+    rows = [line.split("|")[1:3] for line in table.splitlines() if line.startswith("| ")][2:]
+    assert len(rows) > 40
+    for name, rate in rows:
+        rates = [device["bf16_tflops"] for device in devices()[NAMES.identify(name).gpu_model]]
+        assert float(re.match(r" ([\d.]+)", rate)[1]) in rates, name
+
+
+def test_default_factors_are_the_audits_and_else_rounded_up():
+    factors = {key: model.h200_factor for key, model in build_catalog(Gpus()).items()}
+    expected = {
+        "a40": 0.15,
+        "rtx_pro_6000": 0.76,
+        "unknown": 0.5,
+        "t4": 0.066,
+        "b200": 2.3,
+        "gh200": 1,
+        "h100_pcie": 0.77,
+    }
+    assert {key: factors[key] for key in expected} == expected
+
+
+def test_datasheet_factors_guess_nothing():
+    catalog = build_catalog(Gpus(factors="datasheet", h200_factors={"l40s": 0.4}))
+    assert [catalog[key].h200_factor for key in ("a100", "unknown", "rtx_6000", "l40s")] == [
+        312 / 989,
+        None,
+        None,
+        0.4,
+    ]
+
+
+def gpus_by_job(ledger):
+    found = {}
+    for job, model, count in ledger.rows(
+        "select job_name, gpu_model, job_gpus.gpu_count from jobs left join job_gpus using (run_id)"
+    ):
+        found.setdefault(job, {}).update({model: count} if model else {})
+    return found
+
+
+def test_each_gpu_is_counted_once(ledger):
+    cases = {
+        "cpu=8,gres/gpu=2": {"unknown": 2},
+        "gres/gpu:l4=1": {"l4": 1},
+        "gres/gpu:l4=1,gres/gpu=1": {"l4": 1},
+        "gres/gpu=3,gres/gpu:a40=1": {"a40": 1, "unknown": 2},
+        "gres/gpu:a100=1,gres/gpu:a100_80=2": {"a100": 3},
+        "gres/gpumem=9G,gres/gpuutil=80": {},
+        "gres/shard=3": {},
+        "cpu=1,gres/gpu=0": {},
+        "GRES/GPU:A100=4": {"a100": 4},
+    }
+    ledger.add(
+        *({"JobID": str(number), "JobName": tres, "AllocTRES": tres} for number, tres in enumerate(cases))
+    )
+    assert gpus_by_job(ledger) == cases
+
+
+def test_old_gres_columns(ledger):
+    cases = {
+        "/gpu:2": {"unknown": 6},
+        "/gpu": {"unknown": 3},
+        "/gpu:v100:2,mic:1": {"v100": 6},
+        "/gpu:v100": {"v100": 3},
+        "/PER_NODE:gpu:8": {"unknown": 24},
+        "/PER_JOB:gpu:4": {"unknown": 4},
+        "/gpumem:10": {},
+        "gpu:6/gpu:2": {"unknown": 6},
+        "7696487:6/": {"unknown": 6},
+        "/PER_TASK:gpu:1": {},
+    }
+    rows = [
+        dict(
+            zip(("AllocGRES", "ReqGRES"), name.split("/"), strict=True),
+            JobID=str(number),
+            JobName=name,
+            NNodes="3",
+        )
+        for number, name in enumerate(cases)
+    ]
+    assert gpus_by_job(ledger.add(*rows, without=["AllocTRES"])) == cases
+    assert ledger.rows("select job_name from jobs where gpu_count is null") == [("/PER_TASK:gpu:1",)]
+
+
+def test_mig_slice_is_one_gpu_and_its_share_of_a_card(ledger):
+    types = ["a100_3g.40gb", "a30_2g.12gb", "1g.10gb"]
+    ledger.add(
+        *({"JobID": str(number), "AllocTRES": f"gres/gpu:{name}=1"} for number, name in enumerate(types))
+    )
+    assert ledger.rows("select gpu_model, mig_profile, columns('_hours$') from job_gpus order by 1") == [
+        ("a100", "3g.40gb", 1, approx(0.32 * 3 / 7), approx(209.1 * 3 / 7)),
+        ("a30", "2g.12gb", 1, approx(0.17 / 2), None),
+        ("unknown", "1g.10gb", 1, approx(0.5 / 7), None),
+    ]
+
+
+def test_settings_name_models_by_alias_node_and_partition_in_history_too(ledger):
+    cases = {
+        "rtx30 g01 main": "rtx_3090",
+        "gtx1080ti g01 main": "gtx_1080_ti",
+        "- old[1-2] legacy": "v100",
+        "nvidia old1 main": "v100",
+        "- g01 legacy": "p100",
+        "a100 old1 legacy": "a100",
+        "- old[2-3] legacy": "unknown",
+        "- old1,g01 main": "unknown",
+        "h100 pcie1 main": "h100_pcie",
+        "h100 g01 main": "h100",
+        "- g01 own": "a40",
+    }
+    rows = []
+    for number, name in enumerate(cases):
+        gpu_type, nodes, partition = name.split()
+        tres = "gres/gpu=1" if gpu_type == "-" else f"gres/gpu:{gpu_type}=1"
+        rows.append(
+            {
+                "JobID": str(number),
+                "JobName": name,
+                "AllocTRES": tres,
+                "NodeList": nodes,
+                "Partition": partition,
+            }
+        )
+    ledger.add(*rows).publish().configure(
+        gpus={
+            "aliases": {"RTX30": "rtx_3090"},
+            "h200_factors": {"gtx_1080_ti": 0.011},
+            "weights": {"gtx_1080_ti": 10},
+            "nodes": {"old[1-2]": "v100", "old3": "t4"},
+            "node_aliases": {"pcie[1-4]": {"h100": "h100_pcie"}},
+            "partitions": {"legacy": "p100", "own": "t4"},
+        },
+        clusters={"c1": {"gpu_partitions": {"own": "a40"}}},
+    )
+    assert gpus_by_job(ledger) == {name: {model: 1} for name, model in cases.items()}
+    assert ledger.rows("select h200_hours, weighted_gpu_hours from jobs where job_id = '1'") == [
+        (approx(0.011), 10)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("gpus", "message"),
+    [
+        ({"partitions": {"gpu": "a1000"}}, "gpus.partitions names 'a1000'"),
+        ({"weights": {"h10": 1}}, "gpus.weights names 'h10'"),
+        ({"h200_factors": {"A100": 1}}, "write it as 'a100'"),
+        ({"nodes": {"g[1-2]": "a100", "g2": "t4"}}, "node g2 two GPU models"),
+    ],
+)
+def test_wrong_model_in_the_settings_is_named(gpus, message):
+    with pytest.raises(WrongCallError, match=message):
+        SiteGpus(Settings.model_validate({"gpus": gpus}))

@@ -1,0 +1,68 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from jobledger.config import TEMPLATE, Settings, load_settings
+from jobledger.errors import WrongCallError
+from jobledger.gpus.site import SiteGpus
+from jobledger.hostlist import expand_hosts
+from jobledger.store.warehouse import find_warehouse
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("timezon = 'UTC'", "unknown key 'timezon'; did you mean 'timezone'"),
+        ("[gpus]\nfactor = 'datasheet'", "gpus: unknown key 'factor'"),
+        ("[owners.x]\nnode = 'g1'", "owners.x: unknown key 'node'"),
+        ("timezone = 'Mars/Olympus'", "timezone: 'Mars/Olympus' is not a time zone"),
+        ("[gpus.weights]\na100 = -1", "gpus.weights.a100"),
+        ("[gpus.nodes]\n'g[1-' = 'a100'", "not a host list"),
+        ("timezone = ", "end of document"),
+    ],
+)
+def test_mistake_is_named(text, message):
+    Path("site.toml").write_text(text)
+    with pytest.raises(WrongCallError, match=f"site.toml: .*{re.escape(message)}"):
+        load_settings(Path("site.toml"))
+
+
+def test_template_changes_nothing_until_its_lines_are_used_and_then_shows_every_setting():
+    assert load_settings(TEMPLATE) == Settings()
+    Path("all.toml").write_text(re.sub(r"(?m)^# ", "", TEMPLATE.read_text()))
+    settings = load_settings(Path("all.toml"))
+    assert SiteGpus(settings).catalog["gtx_1080_ti"].h200_factor == 0.011
+    for section in (settings, settings.gpus, settings.sources, settings.groups):
+        assert section.model_fields_set == set(type(section).model_fields)
+
+
+def test_flag_beats_environment_beats_file(tmp_path, monkeypatch):
+    assert find_warehouse(None).root == tmp_path / "warehouse"
+    config = tmp_path / "etc" / "site.toml"
+    config.parent.mkdir()
+    config.write_text("warehouse = 'data'")
+    assert find_warehouse(None, config).root == tmp_path / "etc" / "data"
+    monkeypatch.setenv("JOBLEDGER_WAREHOUSE", "from-environment")
+    assert find_warehouse(None, config).root.name == "from-environment"
+    assert find_warehouse("from-flag", config).root.name == "from-flag"
+
+
+@pytest.mark.parametrize(
+    ("host_list", "hosts"),
+    [
+        ("g1", "g1"),
+        ("g[08-10,3],login", "g08 g09 g10 g3 login"),
+        ("r[1-2]n[9-10]-ib", "r1n9-ib r1n10-ib r2n9-ib r2n10-ib"),
+    ],
+)
+def test_host_lists(host_list, hosts):
+    assert expand_hosts(host_list) == hosts.split()
+
+
+@pytest.mark.parametrize(
+    "host_list", ["", "g[1-", "g[3-1]", "None assigned", "g[1-999999999]", "a[1-2000]b[1-2000]"]
+)
+def test_bad_host_lists(host_list):
+    with pytest.raises(ValueError, match="host"):
+        expand_hosts(host_list)
