@@ -60,6 +60,8 @@ SAVED = {
     "csv-all-quoted": as_csv(ROWS, quoting=csv.QUOTE_ALL, delimiter=";"),
     "lower-case-header": HEADER.lower() + FIRST + SECOND,
     "reversed-columns": export_text(*ROWS).replace(CLEAN, as_csv([dict(reversed(row.items())) for row in ROWS], delimiter="|")),
+    "header-in-words": CLEAN.replace("JobID", "Job ID").replace("AllocTRES", "alloc_tres"),
+    "title": "June report" + "|" * 13 + "\n" + CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no-final-newline": CLEAN.rstrip(),

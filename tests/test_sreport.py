@@ -180,7 +180,7 @@ def test_refused_forms_name_the_cause(ledger, name, cause):
 
 def test_reused_id_is_another_run(ledger):
     ledger.load(LAB / "full.txt", LAB / "reused-id.txt")
-    assert ledger.totals()[:2] == (138, pytest.approx(total_gpu_hours() + 3587 / 3600))
+    assert ledger.totals()[:2] == (138, pytest.approx(total_gpu_hours() + 2 * 3587 / 3600))
     assert ledger.value("select elapsed_seconds from jobs where job_name = 'same-id-again'") == 3587
 
 

@@ -14,7 +14,7 @@ import click
 from jobledger.cli.options import Command
 from jobledger.reports.formats import columns_of, write_csv, write_json
 from jobledger.reports.safe_text import for_terminal
-from jobledger.reports.terminal import console_for, plain_table
+from jobledger.reports.terminal import console_for, print_table
 from jobledger.store.database import Connection
 
 FILE_FORMATS = ("csv", "json", "parquet")
@@ -48,7 +48,7 @@ class Output:
                 write_json(result, file)
             else:
                 rows = result.fetchmany(MAX_TABLE_ROWS + 1)
-                console_for(file).print(plain_table(columns_of(result), rows[:MAX_TABLE_ROWS]))
+                print_table(file, columns_of(result), rows[:MAX_TABLE_ROWS])
                 if len(rows) > MAX_TABLE_ROWS:
                     warn(f"Only the first {MAX_TABLE_ROWS:,} rows are shown; --format csv gives them all.")
 

@@ -1,6 +1,8 @@
 """One run of the pipeline from the command line, with its closing summary."""
 
+import gc
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from jobledger.cli.options import Place
 from jobledger.cli.output import progress, say, warn, warn_list
@@ -33,9 +35,7 @@ def run_pipeline(place: Place, flags: RunFlags) -> Outcome:
         opened = exports_to_read(warehouse, before, sources, given)
         # Starting Dagster takes seconds, so a run with nothing new does without it.
         if opened or not is_published(warehouse, before, settings):
-            from jobledger.defs.launch import materialize
-
-            materialize(warehouse, place.config, {"raw_sacct": asdict(flags)})
+            _materialize(place, {"raw_sacct": asdict(flags)})
         outcome = outcome_of(warehouse, load_manifest(warehouse), sources, opened)
 
     report_files(outcome)
@@ -48,6 +48,15 @@ def run_pipeline(place: Place, flags: RunFlags) -> Outcome:
             say(line)
         warn_list("Look at:", things_to_look_at(connection))
     return outcome
+
+
+def _materialize(place: Place, raw_configs: dict[str, dict[str, Any]]) -> None:
+    # Dagster makes many objects that live to the end. Looking for garbage among them costs seconds.
+    gc.set_threshold(200_000)
+    from jobledger.defs.launch import materialize
+
+    materialize(place.warehouse, place.config, raw_configs)
+    gc.freeze()
 
 
 def report_files(outcome: Outcome) -> None:

@@ -7,7 +7,7 @@ import click
 from jobledger.cli.options import Place, with_place
 from jobledger.cli.output import say
 from jobledger.reports.status import ledger_lines, things_to_look_at
-from jobledger.reports.terminal import console_for, plain_table
+from jobledger.reports.terminal import print_table
 from jobledger.store.database import open_published
 from jobledger.store.manifest import load_manifest
 
@@ -47,4 +47,4 @@ def command(files: bool, place: Place) -> None:
             (each.path, each.kind, each.status, each.record_count, each.reject_count, " ".join(each.messages))
             for each in manifest.readings
         ]
-        console_for(sys.stdout).print(plain_table(columns, rows))
+        print_table(sys.stdout, columns, rows)

@@ -3,7 +3,7 @@ import click
 from jobledger.cli.options import Place, with_place, with_selection
 from jobledger.cli.output import Output, warn, with_output
 from jobledger.reports.formats import columns_of
-from jobledger.reports.terminal import console_for, share_table
+from jobledger.reports.terminal import print_shares
 from jobledger.reports.usage import DIMENSIONS, Selection, usage_caveats, usage_query, usage_total
 from jobledger.store.database import open_published
 from jobledger.store.warehouse import Warehouse
@@ -28,7 +28,7 @@ def show_usage(warehouse: Warehouse, dimension: str, selection: Selection, outpu
             total = usage_total(connection, selection)
             share_of = "gpu_hours" if total[columns.index("gpu_hours")] else "cpu_hours"
             with output.open() as file:
-                console_for(file).print(share_table(columns, rows, total, share_of, bars=file.isatty()))
+                print_shares(file, columns, rows, total, share_of)
         else:
             output.write(connection, query, parameters)
         for caveat in usage_caveats(connection, selection):

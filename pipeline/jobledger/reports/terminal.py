@@ -1,18 +1,21 @@
 """Tables for people to read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, TextIO
 
 from rich import box
 from rich.bar import Bar
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from jobledger.reports.safe_text import for_terminal
 
 _BAR_WIDTH = 20
+_FOLDED_WIDTH = 28
+# About what the four kinds of hours and the share take.
+_FIGURES_WIDTH = 56
 
 
 def console_for(file: TextIO) -> Console:
@@ -37,23 +40,37 @@ def format_hours(hours: float | None) -> str:
     return f"{hours:.2g}" if 0 < abs(hours) < 0.1 else f"{hours:,.1f}"
 
 
-def plain_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
-    rows = list(rows)
-    table = _empty_table(columns, rows)
-    for row in rows:
-        table.add_row(*map(cell_text, columns, row))
-    return table
+def print_table(file: TextIO, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Rows side by side if they can be read so, else one below the other."""
+    console = console_for(file)
+    cells = [list(map(cell_text, columns, row)) for row in rows]
+    widths = [max([len(name), *(row[index].cell_len for row in cells)]) for index, name in enumerate(columns)]
+    if sum(min(width, _FOLDED_WIDTH) + 2 for width in widths) <= console.width or not rows:
+        table = _empty_table(columns, rows)
+        for row in cells:
+            table.add_row(*row)
+        console.print(table)
+        return
+    for number, row in enumerate(cells, start=1):
+        record = Table.grid(Column(style="bold", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+        for name, cell in zip(columns, row, strict=True):
+            record.add_row(Text(for_terminal(name)), cell)
+        console.rule(f"row {number}", align="left", style="dim")
+        console.print(record)
 
 
-def share_table(
-    columns: Sequence[str], rows: Sequence[Sequence[Any]], total: Sequence[Any], of: str, *, bars: bool
-) -> Table:
-    """With a total, and each row's share of the column `of`."""
+def print_shares(
+    file: TextIO, columns: Sequence[str], rows: Sequence[Sequence[Any]], total: Sequence[Any], of: str
+) -> None:
+    """With a total, and each row's share of the column `of`: on a terminal, as a bar too."""
+    console, bars = console_for(file), file.isatty()
     index = columns.index(of)
     table = _empty_table(columns, rows)
     table.add_column("share", justify="right", no_wrap=True)
     if bars:
-        table.add_column(max_width=_BAR_WIDTH)
+        table.columns[columns.index("weighted_gpu_hours")].header = "weighted"
+        name_width = max(cell_text(columns[0], row[0]).cell_len for row in [*rows, total])
+        table.add_column(width=max(4, min(_BAR_WIDTH, console.width - name_width - _FIGURES_WIDTH)))
     largest = max((row[index] or 0 for row in rows), default=0)
     for row in rows:
         share = "" if row[index] is None or not total[index] else f"{row[index] / total[index]:.1%}"
@@ -61,7 +78,7 @@ def share_table(
         table.add_row(*map(cell_text, columns, row), share, *bar)
     table.add_section()
     table.add_row(*map(cell_text, columns, total), style="bold")
-    return table
+    console.print(table)
 
 
 def _empty_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:

@@ -89,8 +89,9 @@ def _sound_rows(rows: pa.Table) -> NDArray[np.bool_]:
         [name for name in rows.column_names if name in fields.ACCOUNTED_FIELDS and name != ids]
     )
     jobs = jobs.filter(is_job)
-    for name in jobs.column_names:
-        is_sound[is_job] &= _fits(jobs[name], fields.kind_of(name))
+    is_sound[is_job] &= np.logical_and.reduce(
+        [_fits(jobs[name], fields.kind_of(name)) for name in jobs.column_names]
+    )
     return is_sound
 
 

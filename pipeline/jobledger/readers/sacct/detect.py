@@ -47,7 +47,7 @@ def header_layout(lines: Sequence[bytes]) -> Layout | None:
         ends = tuple(dashes.end() for dashes in re.finditer(rb"-+", lines[1]))
         cells = [header[start:end] for start, end in zip((0, *ends[:-1]), ends, strict=True)]
         return FixedWidth(column_names(cells, abbreviated=True), ends)
-    gaps = Counter(gap.strip(' "') for gap in re.findall(r"(?<=\w)\W+(?=\w)", header))
+    gaps = Counter(gap.strip(' "-') for gap in re.findall(r"(?<=\w)\W+(?=\w)", header))
     if delimiter := next((gap for gap, _ in gaps.most_common() if gap), None):
         return _delimited_header(header, delimiter)
     if not all(map(field_named, names)):

@@ -23,7 +23,7 @@ MAX_THREADS = 4
 
 _JSON_START = re.compile(rb'(?:\s*sacct: .*\n)*\s*(?=\{\s*")')
 _YAML_START = re.compile(rb"\s*(?:%YAML|---\s.*\n\s*(?:!!str )?(?:meta|jobs):|(?:meta|jobs):)")
-_ROW_ABOVE_HEADER = re.compile(r"\s*\d[\d_+]*(?:\.\w+)?(?:[|,;\t]| {2})")
+_ROW_ABOVE_HEADER = re.compile(r"^\s*\d[\d_+]*(?:\.\w+)?(?:[|,;\t]| {2})|[|,;\t][\d-]*\d:\d\d:\d\d")
 
 
 def read_sacct(path: Path, given_columns: tuple[str, ...] | None, workers: int) -> Iterator[Batch]:
@@ -51,9 +51,5 @@ def _parse(chunk: Chunk) -> Batch:
     else:
         batch = parse_delimited(chunk.text, chunk.first_line, chunk.layout)
     if chunk.is_preamble:
-        batch.rejects = [
-            reject
-            for reject in batch.rejects
-            if reject.text.count("|") > 2 or _ROW_ABOVE_HEADER.match(reject.text)
-        ]
+        batch.rejects = [reject for reject in batch.rejects if _ROW_ABOVE_HEADER.search(reject.text)]
     return batch

@@ -123,6 +123,10 @@ def field_named(name: str, *, abbreviated: bool = False) -> str | None:
 
 def column_names(names: list[str], *, abbreviated: bool = False) -> tuple[str, ...]:
     """Distinct names for a header's columns. Those that are not sacct's, or repeat, begin with `extra_`."""
+    # A person may have retyped JobID as "Job ID". A data set with other columns only looks like that.
+    joined = [re.sub(r"[ _-]", "", name) for name in names]
+    if all(map(field_named, filter(None, joined))):
+        names = joined
     columns: list[str] = []
     for position, name in enumerate(names, start=1):
         column = field_named(name, abbreviated=abbreviated)
