@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from archives import Archive
 from helpers import LAB, Ledger
 from jobledger.cli.main import main
 
@@ -41,3 +42,8 @@ def cli(capsys):
         return Finished(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def archive(tmp_path):
+    return Archive(tmp_path / "archive")

@@ -6,7 +6,8 @@ import pytest
 
 import jobledger
 from jobledger.config import Settings
-from jobledger.ingest.request import sacct_request
+from jobledger.ingest.archive.load import load_archives
+from jobledger.ingest.request import given_with_files
 from jobledger.ingest.sacct import load_exports
 from jobledger.models.build import publish
 from jobledger.store.warehouse import Warehouse
@@ -72,8 +73,16 @@ class Ledger:
         return path
 
     def load(self, *paths, timezone=NEW_YORK, **flags):
-        sources, given = sacct_request(self.settings, list(map(str, paths)), timezone, **flags)
-        self.readings = load_exports(self.warehouse, self.settings, sources, given)
+        given = given_with_files(self.settings, timezone, **flags)
+        self.readings = load_exports(self.warehouse, self.settings, list(map(str, paths)), given)
+        self._is_published = False
+        return self
+
+    def load_archive(self, *paths, workers=1, **options):
+        given = given_with_files(self.settings, NEW_YORK)
+        self.tally = load_archives(
+            self.warehouse, self.settings, list(map(str, paths)), given, workers=workers, **options
+        )
         self._is_published = False
         return self
 

@@ -31,6 +31,7 @@ def _checked_host_list(host_list: str) -> str:
 Zone = Annotated[str, AfterValidator(checked_zone)]
 HostList = Annotated[str, AfterValidator(_checked_host_list)]
 Rate = Annotated[float, Field(ge=0, le=1e9, strict=True)]
+Peak = Annotated[float, Field(gt=0, le=1e12, strict=True)]
 
 
 class Section(BaseModel):
@@ -50,6 +51,7 @@ class Section(BaseModel):
 class Sources(Section):
     sacct: list[str] = []
     sacct_columns: str | None = None
+    archive: list[str] = []
 
 
 class Gpus(Section):
@@ -62,10 +64,22 @@ class Gpus(Section):
     partitions: dict[str, str] = {}
 
 
+class Archive(Section):
+    max_unpacked_mib: int = Field(default=768, ge=1)
+
+
+class Peaks(Section):
+    scalar_gflops: Peak | None = None
+    simd_gflops: Peak | None = None
+    gbytes_per_s: Peak | None = None
+    nodes: HostList | None = None
+
+
 class Cluster(Section):
     timezone: Zone | None = None
     gpu_nodes: dict[HostList, str] = {}
     gpu_partitions: dict[str, str] = {}
+    peaks: dict[str, Peaks] = {}
 
 
 class Groups(Section):
@@ -84,7 +98,9 @@ class Settings(Section):
     timezone: Zone | None = None
     cluster: str | None = None
     memory_limit: str = Field(default="2GB", pattern=r"^\d+(\.\d+)? ?[MGT]i?B$")
+    worker_timeout_seconds: float = Field(default=600, gt=0)
     sources: Sources = Sources()
+    archive: Archive = Archive()
     gpus: Gpus = Gpus()
     clusters: dict[str, Cluster] = {}
     groups: Groups = Groups()
@@ -114,10 +130,14 @@ def _describe(fault: Mapping[str, Any]) -> str:
 
 
 def _anchored(settings: Settings, folder: Path) -> Settings:
-    sacct = [str(folder / Path(path).expanduser()) for path in settings.sources.sacct]
+    sources = {
+        kind: [str(folder / Path(path).expanduser()) for path in paths]
+        for kind, paths in settings.sources
+        if isinstance(paths, list)
+    }
     return settings.model_copy(
         update={
             "warehouse": settings.warehouse and folder / settings.warehouse.expanduser(),
-            "sources": settings.sources.model_copy(update={"sacct": sacct}),
+            "sources": settings.sources.model_copy(update=sources),
         }
     )

@@ -12,6 +12,9 @@ from usage_daily
 group by usage_date, cluster, user_name, account, group_name, partition_name, qos, phase, gpu_model
 having count(*) > 1
 union all
+select 'roofline_jobs', job_id
+from roofline_jobs group by cluster, job_id, started_at having count(*) > 1
+union all
 select 'usage_by_user', user_name from usage_by_user group by user_name having count(*) > 1
 union all
 select 'usage_by_group', group_name from usage_by_group group by group_name having count(*) > 1

@@ -1,16 +1,18 @@
 -- The GPUs of each allocation, by model, with what one hour on them is worth.
 -- Grain: one row per allocation_key, GPU type as Slurm names it, and MIG profile.
--- A GPU that its name does not identify takes the model of its nodes, else of its partition.
+-- A GPU that its name does not identify takes the model of its nodes, else of its partition, else
+-- the one that another source gives for the run.
 
 with gpus as (
-    select allocation_key, cluster, partition_name, node_list, unnest(gpus, recursive := true)
+    select allocation_key, cluster, partition_name, node_list, gpu_type_hint, unnest(gpus, recursive := true)
     from int_allocations
     where is_gpu_count_stated
 ),
 
 types as (
     select gpu_type, unnest(identify_gpu(gpu_type))
-    from (select distinct gpu_type from gpus where gpu_type is not null)
+    from (select gpu_type from gpus union select gpu_type_hint from gpus)
+    where gpu_type is not null
 ),
 
 hosts as (
@@ -63,6 +65,7 @@ identified as (
                 when by_node.gpu_model <> by_partition.gpu_model then 'unknown'
                 else by_partition.gpu_model
             end,
+            hinted.gpu_model,
             'unknown'
         ) as gpu_model,
         coalesce(
@@ -76,6 +79,7 @@ identified as (
         ) as mig_profile
     from gpus
     left join types using (gpu_type)
+    left join (select gpu_type as gpu_type_hint, gpu_model from types) as hinted using (gpu_type_hint)
     left join (select * from node_models where covers_all_nodes) as renamed using (cluster, node_list, gpu_type)
     left join (select * exclude (gpu_type) from node_models where gpu_type is null) as by_node using (cluster, node_list)
     left join partition_models as by_partition using (cluster, partition_name)

@@ -8,6 +8,7 @@ with allocations as (
         any_value(cluster) as cluster,
         any_value(partition_name) as partition_name,
         any_value(node_list) as node_list,
+        any_value(gpu_type_hint) as gpu_type_hint,
         any_value(node_count) as node_count,
         lower(any_value(alloc_tres)) as alloc_tres,
         -- Some old releases print the id of the name "gpu" in its place.
@@ -68,6 +69,7 @@ select
     cluster,
     partition_name,
     node_list,
+    gpu_type_hint,
     has_run,
     coalesce(contains(alloc_tres, 'gres/shard') or contains(alloc_tres, 'gres/mps'), false) as has_shared_gpu,
     case

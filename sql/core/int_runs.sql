@@ -1,26 +1,37 @@
--- Every run, once, with the time that it held its resources.
+-- Every run, once, whichever sources know it. sacct wins, and the archive fills its gaps.
 -- Grain: one row per run.
--- A run lasts from the later of Start and Submit, which differ so after a resize, to Start + Elapsed + Suspended.
 
-with seen_once as (
-    select
-        run_id, record_id, cluster, job_id, job_id_raw, job_name, user_name, account, partition_name, qos,
-        state, is_finished, submit_epoch, eligible_epoch, start_epoch, end_epoch,
-        span_seconds - least(span_seconds, if(submit_epoch > start_epoch, submit_epoch - start_epoch, 0)) as held_seconds,
-        case
-            when coalesce(suspended_seconds, 0) = 0 then held_seconds
-            when span_seconds <= suspended_seconds then 0
-            else held_seconds * (span_seconds - suspended_seconds) / span_seconds
-        end as running_seconds,
-        node_count, node_list, cpu_count, alloc_tres, alloc_gres, req_gres
-    from int_run_records
-    anti join int_merged_runs using (run_id)
+with archived as (
+    select matches.run_id, archived.* exclude (run_id)
+    from int_archive_runs as archived
+    inner join int_archive_matches as matches using (archive_key)
+    qualify row_number() over (partition by matches.run_id order by archived.held_seconds desc, archived.run_id) = 1
 ),
 
 runs as (
-    select * from seen_once
+    select
+        'sacct' as source,
+        sacct.* replace (
+            coalesce(sacct.job_name, archived.job_name) as job_name,
+            coalesce(uncut(sacct.user_name), archived.user_name, sacct.user_name) as user_name,
+            coalesce(uncut(sacct.account), archived.account, sacct.account) as account,
+            coalesce(uncut(sacct.partition_name), archived.partition_name, sacct.partition_name) as partition_name,
+            coalesce(sacct.state, archived.state) as state,
+            coalesce(sacct.start_epoch, archived.start_epoch) as start_epoch,
+            coalesce(sacct.held_seconds, archived.held_seconds) as held_seconds,
+            coalesce(sacct.running_seconds, archived.held_seconds) as running_seconds,
+            coalesce(sacct.node_count, archived.node_count) as node_count,
+            coalesce(sacct.node_list, archived.node_list) as node_list,
+            coalesce(sacct.cpu_count, archived.cpu_count) as cpu_count,
+            coalesce(sacct.alloc_tres, if(coalesce(alloc_gres, req_gres) is null, archived.alloc_tres, null)) as alloc_tres
+        ),
+        archived.gpu_type_hint
+    from int_sacct_runs as sacct
+    left join archived using (run_id)
     union all by name
-    select * exclude (spans) from int_merged_runs
+    select 'archive' as source, * exclude (archive_key), held_seconds as running_seconds
+    from int_archive_runs
+    anti join int_archive_matches using (archive_key)
 ),
 
 site as (
@@ -44,7 +55,7 @@ select
         concat_ws(
             chr(31), cluster, coalesce(partition_name, ''), coalesce(alloc_tres, '?'), coalesce(alloc_gres, '?'),
             coalesce(req_gres, '?'), if(req_gres <> '', node_count, 0), if(site.needs_nodes, node_list, ''),
-            coalesce(held_seconds > 0, false)
+            coalesce(held_seconds > 0, false), coalesce(gpu_type_hint, '')
         )
     ) as allocation_key
 from runs

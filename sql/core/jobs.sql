@@ -4,11 +4,11 @@
 
 select
     runs.run_id,
-    'sacct' as source,
+    runs.source,
     runs.cluster,
     runs.job_id,
     runs.job_id_raw,
-    if(contains(runs.job_id, '_'), split_part(runs.job_id, '_', 1), null) as array_job_id,
+    if(contains(runs.job_id, '_'), split_part(runs.job_id, '_', 1), runs.array_job_id) as array_job_id,
     try_cast(split_part(runs.job_id, '_', 2) as bigint) as array_task_id,
     case
         when not contains(runs.job_id, '[') then 1

@@ -2,13 +2,14 @@
 -- Grain: one row per topic, cluster and subject.
 
 with runs as (
-    select runs.cluster, runs.is_finished, runs.begin_epoch, runs.held_seconds, runs.cpu_count, runs.allocation_key
+    select runs.source, runs.cluster, runs.is_finished, runs.begin_epoch, runs.held_seconds, runs.cpu_count, runs.allocation_key
     from int_runs as runs
     where runs.state is distinct from 'PENDING' and runs.held_seconds is distinct from 0
 ),
 
 tallies as (
     select
+        source,
         cluster,
         allocation_key,
         not coalesce(is_finished, true) as is_unfinished,
@@ -34,7 +35,7 @@ of_runs as (
             if(lacks_cpus, 'unknown_cpus', null),
             if(not is_gpu_count_stated, 'unknown_gpus', null),
             if(has_shared_gpu and not has_gpus, 'shared_gpus', null),
-            if(is_gpu_count_stated and not cluster_shows_gpus, 'no_gpus_tracked', null),
+            if(is_gpu_count_stated and not cluster_shows_gpus and source = 'sacct', 'no_gpus_tracked', null),
             if(lacks_expected_gpu and cluster_shows_gpus, 'gpu_partition_without_gpu', null)
         ]) as topic,
         null as subject
@@ -65,6 +66,24 @@ findings as (
     union all
     select cluster, run_count, gpu_hours, 'no_factor', gpu_model
     from gpus where h200_factor is null
+    union all
+    select cluster, 1, null, topic, subject
+    from (
+        select
+            cluster,
+            case
+                when skip_reason is not null then 'no_samples'
+                when not has_roof then 'no_roof'
+                when above_roof_fraction > 0.5 then 'above_roof'
+            end as topic,
+            if(skip_reason is null, subcluster, null) as subject
+        from roofline_jobs
+    )
+    union all
+    select archived.cluster, 1, null, 'other_cluster_name', runs.cluster
+    from int_archive_runs as archived
+    inner join int_runs as runs on (runs.job_id_raw, runs.begin_epoch) = (archived.job_id_raw, archived.start_epoch)
+    where runs.cluster <> archived.cluster and runs.source = 'sacct'
 ),
 
 advice (topic, message) as (
@@ -73,11 +92,15 @@ advice (topic, message) as (
     ('unfinished', 'unfinished, and counted as far as they had got'),
     ('unknown_time', 'without a run time, so without hours; export Elapsed'),
     ('undated', 'without a date, so on no day; export Start'),
-    ('unknown_cpus', 'without a CPU count; export AllocCPUS'),
-    ('unknown_gpus', 'without a GPU count; export AllocTRES, uncut'),
+    ('unknown_cpus', 'without a CPU count; an export with AllocCPUS gives it'),
+    ('unknown_gpus', 'without a GPU count; an export with AllocTRES, uncut, gives it'),
     ('shared_gpus', 'on shards or MPS, which Slurm does not count as GPUs'),
     ('no_gpus_tracked', 'and not one shows a GPU; if there are GPUs, add gres/gpu to AccountingStorageTRES'),
     ('gpu_partition_without_gpu', 'in a GPU partition with no GPU in AllocTRES, and counted as CPU jobs'),
+    ('no_samples', 'in the archive without roofline samples; roofline_jobs.skip_reason says why'),
+    ('no_roof', 'with samples but no roof; give peaks in [clusters.<cluster>.peaks.<subcluster>]'),
+    ('above_roof', 'mostly above the roof, so the peaks are probably wrong; correct them in [clusters.<cluster>.peaks.<subcluster>]'),
+    ('other_cluster_name', 'in the archive with the id and start of a run that sacct has under that other cluster, and counted in both'),
     ('unknown_model', 'on GPUs of unknown model; name it in [gpus.aliases], [gpus.nodes] or [gpus.partitions]'),
     ('doubtful_factor', 'on a disputed H200 factor; set your own in [gpus.h200_factors]'),
     ('no_factor', 'without an H200 factor, so not in h200_hours; set one in [gpus.h200_factors]')

@@ -1,4 +1,4 @@
 -- What this database was built from.
 -- Grain: one row.
 
-select format_version, fingerprint from manifest_publication
+select format_version, fingerprint, viewed_parts from manifest_publication

@@ -44,17 +44,17 @@ def command(
     Finished jobs only. The warehouse is neither read nor written.
     """
     from jobledger.config import Owner
-    from jobledger.ingest.request import sacct_request
+    from jobledger.ingest.request import given_with_files
     from jobledger.ingest.sacct import load_exports
     from jobledger.models.build import model_inputs, run_models
 
     owned = place.settings.owners.get(owner, Owner())
     owned = owned.model_copy(update={"nodes": _checked(nodes) or owned.nodes or _ask_sinfo(owner)})
     settings = place.settings.model_copy(update={"owners": {owner: owned}})
-    sources, given = sacct_request(settings, [str(file)], timezone, None, columns)
+    given = given_with_files(settings, timezone, columns=columns)
     with progress(), tempfile.TemporaryDirectory(prefix="jobledger-") as folder:
         scratch = Warehouse(Path(folder))
-        reading = _only_reading(file, load_exports(scratch, settings, sources, given))
+        reading = _only_reading(file, load_exports(scratch, settings, [str(file)], given))
         with model_inputs(scratch, load_manifest(scratch), settings) as connection:
             run_models(connection, [*MODELS, "int_allocation_totals"])
             _report_left_out(connection, file, reading)

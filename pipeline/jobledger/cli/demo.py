@@ -16,21 +16,19 @@ from jobledger.store.manifest import load_manifest
 def command(place: Place) -> None:
     """Load sample data, and print its usage tables.
 
-    The cluster `lab` is a real Slurm's output. The cluster `generated` is made up.
+    The cluster `lab` is a real Slurm's output. Those named `generated` are made up.
     """
     from jobledger.cli.pipeline import RunFlags, run_pipeline
     from jobledger.demo import generated_sacct
-    from jobledger.demo.sources import FOLDER_NAME, write_sacct_exports
+    from jobledger.demo.sources import FOLDER_NAME, write_sources
 
     warehouse = place.warehouse
     if any(FOLDER_NAME not in Path(reading.path).parts for reading in load_manifest(warehouse).loaded()):
         raise JobledgerError(
             f"{warehouse.root} holds your own data. Give the demo another folder with --warehouse."
         )
-    exports = write_sacct_exports(warehouse.root / FOLDER_NAME)
-    if not run_pipeline(place, RunFlags(list(map(str, exports)), generated_sacct.TIMEZONE)).succeeded(
-        strict=True
-    ):
+    sources = write_sources(warehouse.root / FOLDER_NAME)
+    if not run_pipeline(place, sources, RunFlags(generated_sacct.TIMEZONE)).succeeded(strict=True):
         sys.exit(1)
     for title, cluster, dimensions in [
         ("Real Slurm output", "lab", ("user",)),

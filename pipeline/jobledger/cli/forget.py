@@ -25,7 +25,7 @@ def command(paths: tuple[str, ...], latest: bool, place: Place) -> None:
         raise JobledgerError(f"{place.warehouse.root} holds no warehouse")
     with progress(), locked(place.warehouse):
         removed = forget(place.warehouse, place.settings, paths, only_latest=latest)
-        publish(place.warehouse, place.settings)
+        publish(place.warehouse, place.settings, spare_readers=False)
     for reading in removed:
         say(
             f"Forgot {reading.path} ({'a copy' if reading.copy_of else counted(reading.record_count, 'record')})"

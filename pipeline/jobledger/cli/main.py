@@ -9,7 +9,7 @@ import click
 from jobledger.errors import JobledgerError, WrongCallError, cause_of
 from jobledger.reports.safe_text import for_terminal
 
-COMMANDS = ("run", "usage", "sql", "status", "forget", "init", "demo", "day-usage")
+COMMANDS = ("run", "usage", "sql", "status", "forget", "export", "init", "demo", "day-usage", "roofline")
 
 
 class LazyCommands(click.Group):

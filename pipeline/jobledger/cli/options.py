@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from jobledger.config import Settings
 
 Command = Callable[..., None]
+DAY = click.DateTime(["%Y-%m-%d"])
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,9 @@ def with_place(command: Command) -> Command:
 
 def with_selection(command: Command) -> Command:
     """Adds the filters on usage, and passes them on as `selection`."""
-    day = click.DateTime(["%Y-%m-%d"])
 
-    @click.option("--from", "first", type=day, metavar="DAY", help="The first day, as YYYY-MM-DD.")
-    @click.option("--to", "last", type=day, metavar="DAY", help="The last day, inclusive.")
+    @click.option("--from", "first", type=DAY, metavar="DAY", help="The first day, as YYYY-MM-DD.")
+    @click.option("--to", "last", type=DAY, metavar="DAY", help="The last day, inclusive.")
     @click.option(
         "--cluster", "clusters", multiple=True, metavar="NAME", help="Only this cluster. Filters repeat."
     )
@@ -88,6 +88,9 @@ def with_selection(command: Command) -> Command:
 
 timezone_option = click.option(
     "--timezone", metavar="ZONE", help="The zone of the files' own times, such as Europe/Oslo."
+)
+workers_option = click.option(
+    "--workers", type=click.IntRange(1), metavar="N", help="[default: the CPUs that it may use]"
 )
 columns_option = click.option(
     "--sacct-columns", "columns", metavar="A,B,...", help="The columns of exports that have no header."

@@ -6,71 +6,111 @@ from typing import Any
 
 from jobledger.cli.options import Place
 from jobledger.cli.output import progress, say, warn, warn_list
-from jobledger.ingest.outcome import Outcome, outcome_of
-from jobledger.ingest.request import sacct_request
+from jobledger.errors import WrongCallError
+from jobledger.ingest.archive.load import archives_to_read, has_news
+from jobledger.ingest.outcome import Outcome
+from jobledger.ingest.request import given_with_files, sources_of
 from jobledger.ingest.sacct import exports_to_read
 from jobledger.models.fingerprint import is_published
-from jobledger.reports.status import counted, ledger_lines, things_to_look_at
+from jobledger.reports.status import counted, failed_jobs, ledger_lines, things_to_look_at
 from jobledger.store.database import open_published
 from jobledger.store.lock import locked
-from jobledger.store.manifest import Reading, load_manifest
+from jobledger.store.manifest import load_manifest
 
 MAX_FILES_NAMED = 20
 
 
 @dataclass(frozen=True)
 class RunFlags:
-    paths: list[str] | None = None
     timezone: str | None = None
     cluster: str | None = None
     columns: str | None = None
     workers: int | None = None
+    scheduler: str | None = None
+    first_day: str | None = None
+    last_day: str | None = None
 
 
-def run_pipeline(place: Place, flags: RunFlags) -> Outcome:
+def run_pipeline(place: Place, named: dict[str, list[str]], flags: RunFlags) -> Outcome:
+    """`named` has the paths of each kind of source. If it has none at all, the settings' are read."""
     warehouse, settings = place.warehouse, place.settings
-    sources, given = sacct_request(settings, flags.paths, flags.timezone, flags.cluster, flags.columns)
+    given = given_with_files(settings, flags.timezone, flags.cluster, flags.columns)
+    paths = {kind: named.get(kind, []) if named else None for kind in ("sacct", "archive")}
+    is_redo = bool(flags.first_day or flags.last_day)
+    exports = sources_of("sacct", settings, paths["sacct"])
+    archives = archives_to_read(warehouse, settings, paths["archive"], is_redo=is_redo)
+    if is_redo and not archives:
+        raise WrongCallError(
+            "--from and --to choose the days of an archive to read again, and there is none."
+        )
+
     with progress(), locked(warehouse):
         before = load_manifest(warehouse)
-        opened = exports_to_read(warehouse, before, sources, given)
+        opened = exports_to_read(warehouse, before, exports, given)
+        reported: dict[str, dict[str, Any]] = {}
         # Starting Dagster takes seconds, so a run with nothing new does without it.
-        if opened or not is_published(warehouse, before, settings):
-            _materialize(place, {"raw_sacct": asdict(flags)})
-        outcome = outcome_of(warehouse, load_manifest(warehouse), sources, opened)
-
-    report_files(outcome)
-    say(
-        f"Files: {len(outcome.read):,} read, {len(outcome.unchanged):,} unchanged, {len(outcome.failed):,} rejected"
-        + (f"; {counted(outcome.rejected_lines, 'line')} rejected" if outcome.rejected_lines else "")
-    )
-    with open_published(warehouse) as connection:
-        for line in ledger_lines(connection):
-            say(line)
-        warn_list("Look at:", things_to_look_at(connection))
+        if (
+            opened
+            or is_redo
+            or not is_published(warehouse, before, settings)
+            or has_news(warehouse, before, archives, given)
+        ):
+            sources = {"raw_sacct": exports, "raw_roofline": archives}
+            reported = _materialize(
+                place, {asset: {"paths": each, **asdict(flags)} for asset, each in sources.items()}
+            )
+        outcome = Outcome(warehouse, load_manifest(warehouse))
+        outcome.add_files(exports, opened)
+        outcome.add_archives(archives)
+    _summarize(place, outcome, reported)
     return outcome
 
 
-def _materialize(place: Place, raw_configs: dict[str, dict[str, Any]]) -> None:
+def _materialize(place: Place, raw_configs: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
     # Dagster makes many objects that live to the end. Looking for garbage among them costs seconds.
     gc.set_threshold(200_000)
     from jobledger.defs.launch import materialize
 
-    materialize(place.warehouse, place.config, raw_configs)
+    reported = materialize(place.warehouse, place.config, raw_configs)
     gc.freeze()
+    return reported
 
 
-def report_files(outcome: Outcome) -> None:
+def _summarize(place: Place, outcome: Outcome, reported: dict[str, dict[str, Any]]) -> None:
     for source in outcome.gone:
         warn(f"{source} is gone; what was read from it stays.")
-    for source in outcome.missing:
-        warn(f"Cannot read {source}: there is no such file, or it is a folder or glob with no file.")
-    _name_files("Cannot read", outcome.failed)
-    _name_files("Warning:", outcome.read)
+    for source, cause in outcome.missing.items():
+        warn(f"Cannot read {source}: {cause}.")
+    with open_published(place.warehouse) as connection:
+        failures = [(reading.path, message) for reading in outcome.failed for message in reading.messages]
+        _name_files(
+            "Cannot read", failures + failed_jobs(connection, [each.path for each in outcome.archives])
+        )
+        _name_files(
+            "Warning:",
+            [(each.path, text) for each in outcome.read + outcome.archives for text in each.messages],
+        )
+        if outcome.files or not outcome.archives:
+            say(
+                f"Files: {len(outcome.read):,} read, {len(outcome.unchanged):,} unchanged, {len(outcome.failed):,} rejected"
+                + (f"; {counted(outcome.rejected_lines, 'line')} rejected" if outcome.rejected_lines else "")
+            )
+        if outcome.archives:
+            say(_archive_line(outcome, reported.get("raw_roofline", {})))
+        for line in ledger_lines(connection):
+            say(line)
+        warn_list("Look at:", things_to_look_at(connection))
 
 
-def _name_files(prefix: str, readings: list[Reading]) -> None:
-    lines = [f"{prefix} {reading.path}: {message}" for reading in readings for message in reading.messages]
-    for line in lines[:MAX_FILES_NAMED]:
-        warn(line)
-    if len(lines) > MAX_FILES_NAMED:
-        warn(f"{len(lines) - MAX_FILES_NAMED:,} more: jobledger status --files")
+def _archive_line(outcome: Outcome, tally: dict[str, int]) -> str:
+    read, rejected = tally.get("jobs_read", 0), sum(each.reject_count for each in outcome.archives)
+    unchanged = sum(each.record_count for each in outcome.archives) - read - rejected
+    samples = counted(tally.get("samples", 0), "sample")
+    return f"Archived jobs: {read:,} read ({samples}), {unchanged:,} unchanged, {rejected:,} rejected"
+
+
+def _name_files(prefix: str, messages: list[tuple[str, str]]) -> None:
+    for path, message in messages[:MAX_FILES_NAMED]:
+        warn(f"{prefix} {path}: {message}")
+    if len(messages) > MAX_FILES_NAMED:
+        warn(f"{len(messages) - MAX_FILES_NAMED:,} more are in the tables rejects and source_files.")

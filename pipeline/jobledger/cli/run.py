@@ -1,30 +1,58 @@
 import sys
+from datetime import datetime
 
 import click
 
-from jobledger.cli.options import Place, columns_option, timezone_option, with_place
+from jobledger.cli.options import DAY, Place, columns_option, timezone_option, with_place, workers_option
+
+SOURCE_FLAGS = ("--sacct", "--archive")
 
 
-@click.command("run")
+class SourcesCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """The shell turns `--sacct night-*.txt` into one flag with several values."""
+        spread: list[str] = []
+        flag = None
+        for previous, argument in zip(["", *args], args, strict=False):
+            if argument.startswith("-"):
+                flag = argument if argument in SOURCE_FLAGS else None
+            elif flag and previous != flag:
+                spread.append(flag)
+            elif not previous.startswith("-"):
+                raise click.UsageError(f"Say what {argument} is, as in: --sacct {argument}")
+            spread.append(argument)
+        return super().parse_args(ctx, spread)
+
+
+@click.command("run", cls=SourcesCommand)
 @click.option(
     "--sacct", multiple=True, metavar="PATH", help="A sacct export, a folder or a glob. May repeat."
+)
+@click.option(
+    "--archive", multiple=True, metavar="PATH", help="A ClusterCockpit job archive, or one cluster in it."
 )
 @timezone_option
 @click.option("--cluster", metavar="NAME", help="The cluster of files that name none.")
 @columns_option
-@click.option("--workers", type=click.IntRange(1), metavar="N", help="[default: the CPUs that it may use]")
-@click.option("--strict", is_flag=True, help="Exit with 1 if anything in these files was rejected.")
-@click.argument("more", nargs=-1, metavar="")
+@click.option(
+    "--from", "first", type=DAY, metavar="DAY", help="Read archived jobs again, from this start day on."
+)
+@click.option("--to", "last", type=DAY, metavar="DAY", help="The last day to read again, inclusive.")
+@workers_option
+@click.option("--scheduler", metavar="ADDRESS", help="Read archives on this Dask cluster.")
+@click.option("--strict", is_flag=True, help="Exit with 1 if anything in these sources was rejected.")
 @with_place
 def command(
-    sacct: tuple[str, ...],
     timezone: str | None,
     cluster: str | None,
     columns: str | None,
+    first: datetime | None,
+    last: datetime | None,
     workers: int | None,
+    scheduler: str | None,
     strict: bool,
-    more: tuple[str, ...],
     place: Place,
+    **sources: tuple[str, ...],
 ) -> None:
     """Read what is new, and publish the warehouse.
 
@@ -32,9 +60,10 @@ def command(
     """
     from jobledger.cli.pipeline import RunFlags, run_pipeline
 
-    # The shell turns `--sacct night-*.txt` into one value and several arguments.
-    if more and not sacct:
-        raise click.UsageError(f"Say what {more[0]} is: --sacct {more[0]}")
-    flags = RunFlags([*sacct, *more] or None, timezone, cluster, columns, workers)
-    if not run_pipeline(place, flags).succeeded(strict=strict):
+    if first and last and first > last:
+        raise click.UsageError("--from is after --to.")
+    days = [day.date().isoformat() if day else None for day in (first, last)]
+    flags = RunFlags(timezone, cluster, columns, workers, scheduler, *days)
+    named = {kind: list(paths) for kind, paths in sources.items() if paths}
+    if not run_pipeline(place, named, flags).succeeded(strict=strict):
         sys.exit(1)

@@ -20,8 +20,10 @@ def dagster_home(warehouse: Warehouse) -> Path:
     return home
 
 
-def materialize(warehouse: Warehouse, config: Path | None, raw_configs: dict[str, dict[str, Any]]) -> None:
-    """`raw_configs` holds the config of each raw asset, by its name. Raises what an asset raises."""
+def materialize(
+    warehouse: Warehouse, config: Path | None, raw_configs: dict[str, dict[str, Any]]
+) -> dict[str, dict[str, Any]]:
+    """`raw_configs` holds the config of each raw asset, by its name. Returns what each asset reported."""
     site = {"warehouse_path": str(warehouse.root), "config_path": str(config.absolute()) if config else None}
     configs = raw_configs | {"models": {"only_if_changed": True}}
     run_config = {
@@ -31,4 +33,9 @@ def materialize(warehouse: Warehouse, config: Path | None, raw_configs: dict[str
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
     }
     with dg.DagsterInstance.from_config(str(dagster_home(warehouse))) as instance:
-        defs.resolve_job_def(JOB_NAME).execute_in_process(run_config=run_config, instance=instance)
+        result = defs.resolve_job_def(JOB_NAME).execute_in_process(run_config=run_config, instance=instance)
+    return {
+        name: {key: entry.value for key, entry in materialization.metadata.items()}
+        for name in raw_configs
+        for materialization in result.asset_materializations_for_node(name)
+    }

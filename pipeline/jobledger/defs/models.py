@@ -14,7 +14,13 @@ from jobledger.models.graph import Query, column_meaning, load_checks, load_mode
 from jobledger.store.manifest import load_manifest
 
 # The asset behind each table that the models read from outside sql/.
-_RAW_ASSETS = {"raw_sacct_jobs": "raw_sacct", "raw_rejects": "raw_sacct", "manifest_readings": "raw_sacct"}
+_RAW_ASSETS = {
+    "raw_sacct_jobs": "raw_sacct",
+    "raw_rejects": "raw_sacct",
+    "manifest_readings": "raw_sacct",
+    "raw_archive_jobs": "raw_roofline",
+    "raw_archive_samples": "raw_roofline",
+}
 
 
 def _spec(model: Query) -> dg.AssetSpec:

@@ -1,17 +1,25 @@
 """Assets that turn source files into raw Parquet."""
 
 from collections import Counter
+from dataclasses import asdict
+from datetime import date
 
 import dagster as dg
 
 from jobledger.defs.site import Site
-from jobledger.ingest.request import sacct_request
+from jobledger.ingest.archive.load import Days, archives_to_read, load_archives
+from jobledger.ingest.request import given_with_files, sources_of
 from jobledger.ingest.sacct import load_exports
 
-SACCT_EXPORTS = dg.AssetSpec("sacct_exports", group_name="sources", description="Files that `sacct` wrote.")
+SOURCES = [
+    dg.AssetSpec("sacct_exports", group_name="sources", description="Files that `sacct` wrote."),
+    dg.AssetSpec("job_archives", group_name="sources", description="ClusterCockpit job archives."),
+]
+# Only the dates of these partitions matter: each cluster's own zone says which jobs a day has.
+DAYS = dg.DailyPartitionsDefinition(start_date="2010-01-01", end_offset=1)
 
 
-class SacctConfig(dg.Config):
+class SourceConfig(dg.Config):
     """The flags of `jobledger run`. Without paths, the settings' sources are read."""
 
     paths: list[str] | None = None
@@ -19,13 +27,18 @@ class SacctConfig(dg.Config):
     cluster: str | None = None
     columns: str | None = None
     workers: int | None = None
+    scheduler: str | None = None
+    # A range of days to redo. Dagster's own ranges cost a third of a second for each day.
+    first_day: str | None = None
+    last_day: str | None = None
 
 
-@dg.asset(group_name="raw", kinds={"parquet"}, deps=[SACCT_EXPORTS])
-def raw_sacct(config: SacctConfig, site: Site) -> dg.MaterializeResult[None]:
+@dg.asset(group_name="raw", kinds={"parquet"}, deps=["sacct_exports"])
+def raw_sacct(config: SourceConfig, site: Site) -> dg.MaterializeResult[None]:
     """Every row and column of every sacct export, as text, with the lines that were rejected."""
     settings = site.settings()
-    sources, given = sacct_request(settings, config.paths, config.timezone, config.cluster, config.columns)
+    given = given_with_files(settings, config.timezone, config.cluster, config.columns)
+    sources = sources_of("sacct", settings, config.paths)
     readings = load_exports(site.warehouse(), settings, sources, given, config.workers)
     statuses = Counter(reading.status for reading in readings)
     return dg.MaterializeResult(
@@ -37,3 +50,41 @@ def raw_sacct(config: SacctConfig, site: Site) -> dg.MaterializeResult[None]:
             "rejected_rows": sum(reading.reject_count for reading in readings),
         }
     )
+
+
+@dg.asset(
+    group_name="raw",
+    kinds={"parquet"},
+    deps=["job_archives"],
+    partitions_def=DAYS,
+    backfill_policy=dg.BackfillPolicy.single_run(),
+)
+def raw_roofline(
+    context: dg.AssetExecutionContext, config: SourceConfig, site: Site
+) -> dg.MaterializeResult[None]:
+    """Each archived job's metadata, and its flops and bandwidth per node and timestep, read by a pool of workers.
+
+    Partitioned by the job's start day. A run without a partition loads whatever is new; one with partitions
+    reads those days again.
+    """
+    warehouse, settings = site.warehouse(), site.settings()
+    redo = _days_to_redo(context, config)
+    tally = load_archives(
+        warehouse,
+        settings,
+        archives_to_read(warehouse, settings, config.paths, is_redo=redo is not None),
+        given_with_files(settings, config.timezone),
+        redo=redo,
+        workers=config.workers,
+        scheduler=config.scheduler,
+    )
+    return dg.MaterializeResult(metadata=asdict(tally))
+
+
+def _days_to_redo(context: dg.AssetExecutionContext, config: SourceConfig) -> Days | None:
+    first, last = config.first_day, config.last_day
+    if context.has_partition_key or context.has_partition_key_range:
+        first, last = context.partition_key_range
+    if not (first or last):
+        return None
+    return date.fromisoformat(first) if first else date.min, date.fromisoformat(last) if last else date.max

@@ -3,14 +3,21 @@
 import shutil
 from pathlib import Path
 
+from jobledger.demo.generated_archive import write_archive
 from jobledger.demo.generated_sacct import write_export
 
 FOLDER_NAME = "demo-sources"
 
 
-def write_sacct_exports(folder: Path) -> list[Path]:
+def write_sources(folder: Path) -> dict[str, list[str]]:
+    """Returns the paths of each kind of source."""
     folder.mkdir(parents=True, exist_ok=True)
-    real, generated = folder / "lab-sacct.txt", folder / "generated-sacct.txt"
+    real, generated, archive = (
+        folder / "lab-sacct.txt",
+        folder / "generated-sacct.txt",
+        folder / "generated-archive",
+    )
     shutil.copyfile(Path(__file__).with_name(real.name), real)
     write_export(generated, job_count=20_000, days=95, user_count=14)
-    return [real, generated]
+    write_archive(archive, job_count=100, days=95)
+    return {"sacct": [str(real), str(generated)], "archive": [str(archive)]}

@@ -1,11 +1,16 @@
 """Which cluster a file belongs to, and which zone a cluster's days follow."""
 
+import logging
 from collections.abc import Iterable
 
 import tzlocal
 
 from jobledger.config import Settings, checked_zone
-from jobledger.store.manifest import UNNAMED_CLUSTER, Manifest, Reading, StoredZone
+from jobledger.store.manifest import UNNAMED_CLUSTER, Manifest, Reading, StoredZone, load_manifest
+from jobledger.store.parts import commit
+from jobledger.store.warehouse import Warehouse
+
+log = logging.getLogger(__name__)
 
 
 def needs_cluster(reading: Reading) -> bool:
@@ -16,7 +21,25 @@ def named_clusters(readings: Iterable[Reading]) -> list[str]:
     return sorted({cluster for reading in readings for cluster in reading.clusters} - {UNNAMED_CLUSTER})
 
 
-def join_the_only_cluster(manifest: Manifest, settings: Settings) -> None:
+def settle_clusters(manifest: Manifest, settings: Settings) -> None:
+    _join_the_only_cluster(manifest, settings)
+    _settle_zones(manifest, settings)
+
+
+def commit_settled(warehouse: Warehouse, manifest: Manifest, settings: Settings) -> None:
+    unnamed = {reading.reading_id for reading in load_manifest(warehouse).loaded() if needs_cluster(reading)}
+    settle_clusters(manifest, settings)
+    commit(warehouse, manifest)
+    for reading in manifest.loaded():
+        if reading.reading_id in unnamed and reading.joined_cluster:
+            log.warning(
+                "%s names no cluster and now counts under %s. If that is wrong, give it again with --cluster.",
+                reading.path,
+                reading.joined_cluster,
+            )
+
+
+def _join_the_only_cluster(manifest: Manifest, settings: Settings) -> None:
     """Files that name no cluster join the settings' one, else the only one. They stay when a second comes."""
     loaded = manifest.loaded()
     names = [settings.cluster] if settings.cluster else named_clusters(loaded)
@@ -26,7 +49,7 @@ def join_the_only_cluster(manifest: Manifest, settings: Settings) -> None:
             reading.joined_cluster = own[0]
 
 
-def settle_zones(manifest: Manifest, settings: Settings) -> None:
+def _settle_zones(manifest: Manifest, settings: Settings) -> None:
     """Store each cluster's zone: the settings', else the first one given, else the machine's."""
     readings = sorted(manifest.loaded(), key=lambda reading: reading.reading_id)
     clusters = sorted({cluster for reading in readings for cluster in reading.clusters})

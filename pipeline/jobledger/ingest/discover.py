@@ -9,11 +9,15 @@ from jobledger.store.warehouse import Warehouse
 
 
 def find_files(source: str, warehouse: Warehouse) -> list[Path]:
-    """The files of one source, in order. A name that exists is never taken for a glob."""
-    path = Path(source).expanduser()
-    matches = [path] if os.path.lexists(path) else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    found = (file for match in matches for file in _files_in(match, warehouse))
+    """The files of one source, in order."""
+    found = (file for match in matching_paths(source) for file in _files_in(match, warehouse))
     return sorted({absolute(file) for file in found})
+
+
+def matching_paths(source: str) -> list[Path]:
+    """A name that exists is never taken for a glob."""
+    path = Path(source).expanduser()
+    return [path] if os.path.lexists(path) else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
 
 
 def absolute(path: str | Path) -> Path:

@@ -6,19 +6,20 @@ from pathlib import Path
 
 from jobledger.config import Settings
 from jobledger.errors import JobledgerError
-from jobledger.ingest.clusters import settle_zones
+from jobledger.ingest.clusters import commit_settled
 from jobledger.ingest.discover import absolute, path_text
 from jobledger.store.lock import locked
 from jobledger.store.manifest import Manifest, Reading, load_manifest
-from jobledger.store.parts import commit
 from jobledger.store.warehouse import Warehouse
 
 
 def readings_under(manifest: Manifest, source: str) -> list[Reading]:
     """The readings of a file, a folder or a glob. The files need not exist any more."""
     path = Path(path_text(absolute(source)))
-    if inside := [reading for reading in manifest.readings if Path(reading.path).is_relative_to(path)]:
-        return inside
+    # An archive is known by its real place, also when it was named through a link.
+    for folder in (path, path.resolve()):
+        if inside := [reading for reading in manifest.readings if Path(reading.path).is_relative_to(folder)]:
+            return inside
     return [reading for reading in manifest.readings if _matches(Path(reading.path), path)]
 
 
@@ -44,6 +45,5 @@ def forget(
         ids = {reading.reading_id for reading in chosen}
         removed = [each for each in manifest.readings if each.reading_id in ids or each.copy_of in ids]
         manifest.readings = [reading for reading in manifest.readings if reading not in removed]
-        settle_zones(manifest, settings)
-        commit(warehouse, manifest)
+        commit_settled(warehouse, manifest, settings)
         return removed

@@ -1,54 +1,77 @@
 """What became of the sources that a run was given."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from jobledger.ingest.discover import find_files, path_text
+from jobledger.ingest.archive.clusters import find_clusters
+from jobledger.ingest.discover import find_files, matching_paths, path_text
 from jobledger.ingest.forget import readings_under
 from jobledger.store.manifest import Manifest, Reading
 from jobledger.store.warehouse import Warehouse
 
 
-@dataclass
 class Outcome:
-    read: list[Reading] = field(default_factory=list)
-    unchanged: list[Reading] = field(default_factory=list)
-    failed: list[Reading] = field(default_factory=list)
-    # Sources that match no file: read before, or never.
-    gone: list[str] = field(default_factory=list)
-    missing: list[str] = field(default_factory=list)
-    # Sources whose files all failed.
-    unreadable: list[str] = field(default_factory=list)
+    def __init__(self, warehouse: Warehouse, manifest: Manifest) -> None:
+        self._warehouse, self._manifest = warehouse, manifest
+        self._latest = {reading.path: reading for reading in manifest.readings}
+        self.read: list[Reading] = []
+        self.unchanged: list[Reading] = []
+        self.failed: list[Reading] = []
+        self.archives: list[Reading] = []
+        # Sources that match nothing: those that were read before, and the others with the cause.
+        self.gone: list[str] = []
+        self.missing: dict[str, str] = {}
+        self._has_unreadable_source = False
+
+    @property
+    def files(self) -> list[Reading]:
+        return self.read + self.unchanged + self.failed
 
     @property
     def rejected_lines(self) -> int:
-        return sum(reading.reject_count for reading in [*self.read, *self.unchanged, *self.failed])
+        return sum(reading.reject_count for reading in self.files)
 
     def succeeded(self, *, strict: bool) -> bool:
-        return not (self.missing or self.unreadable or (strict and (self.failed or self.rejected_lines)))
+        has_rejects = self.failed or any(reading.reject_count for reading in self.files + self.archives)
+        return not (self.missing or self._has_unreadable_source or (strict and has_rejects))
 
+    def add_files(self, sources: Sequence[str], opened: Collection[Path]) -> None:
+        opened_names = set(map(path_text, opened))
+        readings: dict[str, Reading] = {}
+        for source in sources:
+            found = self._readings(source, find_files(source, self._warehouse), "it holds no file")
+            self._has_unreadable_source |= bool(found) and all(
+                each.status == "failed" for each in found.values()
+            )
+            readings |= found
+        for reading in readings.values():
+            if reading.status == "failed":
+                self.failed.append(reading)
+            elif reading.status == "loaded" and reading.path in opened_names:
+                self.read.append(reading)
+            else:
+                self.unchanged.append(reading)
 
-def outcome_of(
-    warehouse: Warehouse, manifest: Manifest, sources: Sequence[str], opened: Collection[Path]
-) -> Outcome:
-    latest = {reading.path: reading for reading in manifest.readings}
-    opened_names = set(map(path_text, opened))
-    outcome = Outcome()
-    readings: dict[str, Reading] = {}
-    for source in sources:
-        found = [latest[name] for name in map(path_text, find_files(source, warehouse)) if name in latest]
-        readings |= {reading.path: reading for reading in found}
-        if not found:
-            was_read = any(reading.status != "failed" for reading in readings_under(manifest, source))
-            (outcome.gone if was_read else outcome.missing).append(source)
-        elif all(reading.status == "failed" for reading in found):
-            outcome.unreadable.append(source)
-    for reading in readings.values():
-        if reading.status == "failed":
-            outcome.failed.append(reading)
-        elif reading.status == "loaded" and reading.path in opened_names:
-            outcome.read.append(reading)
+    def add_archives(self, sources: Sequence[str]) -> None:
+        readings: dict[str, Reading] = {}
+        for source in sources:
+            folders = [folder.path for folder in find_clusters([source])]
+            found = self._readings(
+                source, folders, "it is neither a job archive nor a cluster's folder in one"
+            )
+            jobs = sum(each.record_count for each in found.values())
+            self._has_unreadable_source |= 0 < jobs == sum(each.reject_count for each in found.values())
+            readings |= found
+        self.archives += readings.values()
+
+    def _readings(self, source: str, paths: list[Path], cause_if_none: str) -> dict[str, Reading]:
+        found = {name: self._latest[name] for name in map(path_text, paths) if name in self._latest}
+        if found:
+            return found
+        if any(reading.status != "failed" for reading in readings_under(self._manifest, source)):
+            self.gone.append(source)
         else:
-            outcome.unchanged.append(reading)
-    return outcome
+            self.missing[source] = (
+                cause_if_none if matching_paths(source) else "there is no such file or folder"
+            )
+        return {}

@@ -8,20 +8,19 @@ from jobledger.readers.sacct.fields import parse_column_list
 from jobledger.store.manifest import Given
 
 
-def sacct_request(
-    settings: Settings,
-    paths: Sequence[str] | None,
-    timezone: str | None = None,
-    cluster: str | None = None,
-    columns: str | None = None,
-) -> tuple[list[str], Given]:
+def sources_of(kind: str, settings: Settings, paths: Sequence[str] | None) -> list[str]:
+    return list(getattr(settings.sources, kind) if paths is None else paths)
+
+
+def given_with_files(
+    settings: Settings, timezone: str | None = None, cluster: str | None = None, columns: str | None = None
+) -> Given:
     columns = columns or settings.sources.sacct_columns
     try:
-        given = Given(
+        return Given(
             timezone=checked_zone(timezone) if timezone else None,
             cluster=cluster or None,
             columns=parse_column_list(columns) if columns else None,
         )
     except ValueError as error:
         raise WrongCallError(str(error)) from None
-    return list(settings.sources.sacct if paths is None else paths), given

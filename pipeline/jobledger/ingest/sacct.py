@@ -1,7 +1,5 @@
 """Loads sacct exports. Safe to repeat: what is known already changes nothing."""
 
-import logging
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,17 +8,15 @@ import msgspec
 
 from jobledger.config import Settings
 from jobledger.ingest.changes import describe_file, fail, is_unchanged, latest_by_path
-from jobledger.ingest.clusters import join_the_only_cluster, named_clusters, needs_cluster, settle_zones
+from jobledger.ingest.clusters import commit_settled, named_clusters, needs_cluster, settle_clusters
 from jobledger.ingest.discover import find_files, path_text
+from jobledger.ingest.pools import usable_cpus
 from jobledger.ingest.sacct_file import land_export
 from jobledger.ingest.zone_check import wrongly_zoned
 from jobledger.readers.sacct.export import READER_VERSION
 from jobledger.store.lock import locked
-from jobledger.store.manifest import Given, Manifest, Part, Reading, load_manifest, save_manifest
-from jobledger.store.parts import commit
+from jobledger.store.manifest import Given, Manifest, Part, Reading, started_manifest
 from jobledger.store.warehouse import Warehouse
-
-log = logging.getLogger(__name__)
 
 KIND = "sacct"
 
@@ -31,10 +27,6 @@ class _Attempt:
     parts: list[Part]
     # The earlier reading of the same content, which this one replaces if it succeeds.
     replaces: Reading | None = None
-
-
-def usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def exports_to_read(
@@ -52,14 +44,13 @@ def load_exports(
 ) -> list[Reading]:
     """Returns the readings of the files that had to be opened."""
     with locked(warehouse):
-        before = load_manifest(warehouse)
-        if not warehouse.manifest.exists():
-            save_manifest(warehouse, before)
+        before = started_manifest(warehouse)
         attempts: list[_Attempt] = []
         for path in exports_to_read(warehouse, before, sources, given):
             attempts.append(_attempt(warehouse, before, attempts, path, given, workers or usable_cpus()))
 
-        after = _with_attempts(before, attempts, settings)
+        after = _with_attempts(before, attempts)
+        settle_clusters(after, settings)
         new_ids = {attempt.reading.reading_id for attempt in attempts if attempt.parts}
         new = [reading for reading in after.loaded(KIND) if reading.reading_id in new_ids]
         refused = wrongly_zoned(warehouse, after, settings, {reading.reading_id for reading in new})
@@ -70,9 +61,7 @@ def load_exports(
             if cause_of_refusal := refused.get(attempt.reading.copy_of or attempt.reading.reading_id):
                 fail(attempt.reading, cause_of_refusal)
                 attempt.parts, attempt.reading.reject_count = [], 0
-        after = _with_attempts(before, attempts, settings)
-        commit(warehouse, after)
-        _report_late_joins(before, after)
+        commit_settled(warehouse, _with_attempts(before, attempts), settings)
         return [attempt.reading for attempt in attempts]
 
 
@@ -107,7 +96,7 @@ def _attempt(
     return _Attempt(reading, land_export(warehouse, path, reading, workers), own)
 
 
-def _with_attempts(before: Manifest, attempts: list[_Attempt], settings: Settings) -> Manifest:
+def _with_attempts(before: Manifest, attempts: list[_Attempt]) -> Manifest:
     """The manifest as it would be. `before` is left as it is."""
     after = msgspec.json.decode(msgspec.json.encode(before), type=Manifest)
     for attempt in attempts:
@@ -121,8 +110,6 @@ def _with_attempts(before: Manifest, attempts: list[_Attempt], settings: Setting
             after.hand_over(attempt.replaces.reading_id, reading.reading_id)
         after.readings.append(reading)
         after.parts += attempt.parts
-    join_the_only_cluster(after, settings)
-    settle_zones(after, settings)
     return after
 
 
@@ -133,14 +120,3 @@ def _has_failed_alike(manifest: Manifest, reading: Reading) -> bool:
         == (reading.path, "failed", reading.digest, reading.messages)
         for other in manifest.readings
     )
-
-
-def _report_late_joins(before: Manifest, after: Manifest) -> None:
-    unnamed = {reading.reading_id for reading in before.loaded(KIND) if needs_cluster(reading)}
-    for reading in after.loaded(KIND):
-        if reading.reading_id in unnamed and reading.joined_cluster:
-            log.warning(
-                "%s names no cluster and now counts under %s. If that is wrong, give it again with --cluster.",
-                reading.path,
-                reading.joined_cluster,
-            )

@@ -13,7 +13,7 @@ from jobledger.readers.sacct.fields import ACCOUNTED_FIELDS
 from jobledger.readers.sacct.missing import EXPORT_COMMAND, missing_columns_message
 from jobledger.readers.text import Reject
 from jobledger.store.manifest import Part, Reading
-from jobledger.store.parts import PartWriter, with_reading_id
+from jobledger.store.parts import PartWriter
 from jobledger.store.warehouse import Warehouse
 
 log = logging.getLogger(__name__)
@@ -33,11 +33,11 @@ def land_export(warehouse: Warehouse, path: Path, reading: Reading, workers: int
     step_count = 0
     try:
         for batch in read_sacct(path, reading.given.columns, workers):
-            jobs.write(with_reading_id(batch.jobs, reading.reading_id))
-            steps.write(with_reading_id(batch.steps, reading.reading_id))
+            jobs.write(batch.jobs, reading.reading_id)
+            steps.write(batch.steps, reading.reading_id)
             if batch.rejects:
                 rows = pa.Table.from_pylist([reject._asdict() for reject in batch.rejects], _REJECTS)
-                rejects.write(with_reading_id(rows, reading.reading_id))
+                rejects.write(rows, reading.reading_id)
                 first_reject = first_reject or batch.rejects[0]
             if len(batch.jobs):
                 layouts[tuple(batch.jobs.column_names)] = None

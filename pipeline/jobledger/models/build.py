@@ -14,24 +14,22 @@ from jobledger.errors import JobledgerError, cause_of
 from jobledger.models.fingerprint import fingerprint
 from jobledger.models.graph import (
     Query,
-    column_meaning,
     load_checks,
     load_models,
     models_needed_for,
     read_sql,
 )
-from jobledger.models.raw_inputs import load_raw_inputs
+from jobledger.models.raw_inputs import load_raw_inputs, move_viewed_inputs
 from jobledger.models.site_inputs import load_site_inputs
-from jobledger.models.tables import create_table
+from jobledger.models.tables import column_types, create_table, describe
 from jobledger.store.database import (
     Connection,
+    parts_in_view,
     publishing,
     scratch_connection,
-    sql_name,
-    sql_text,
 )
 from jobledger.store.lock import locked
-from jobledger.store.manifest import Manifest, load_manifest, save_manifest
+from jobledger.store.manifest import VIEWED_TABLES, Manifest, started_manifest, sweep
 from jobledger.store.warehouse import FORMAT_VERSION, Warehouse
 
 log = logging.getLogger(__name__)
@@ -67,8 +65,12 @@ def model_inputs(warehouse: Warehouse, manifest: Manifest, settings: Settings) -
             connection.execute(read_sql("published_macros.sql") + read_sql("macros.sql"))
             load_raw_inputs(connection, warehouse, manifest, settings)
             load_site_inputs(connection, settings)
-            publication = {"format_version": FORMAT_VERSION, "fingerprint": fingerprint(manifest, settings)}
-            schema = {"format_version": "integer", "fingerprint": "varchar"}
+            publication = {
+                "format_version": FORMAT_VERSION,
+                "fingerprint": fingerprint(warehouse, manifest, settings),
+                "viewed_parts": [part.name for part in manifest.viewed_parts()],
+            }
+            schema = {"format_version": "integer", "fingerprint": "varchar", "viewed_parts": "varchar[]"}
             create_table(connection, "manifest_publication", schema, [publication])
             yield connection
     except duckdb.Error as error:
@@ -86,15 +88,15 @@ def run_models(connection: Connection, names: Iterable[str]) -> None:
         _build(connection, model, "memory")
 
 
-def publish(warehouse: Warehouse, settings: Settings) -> Build:
+def publish(warehouse: Warehouse, settings: Settings, *, spare_readers: bool = True) -> Build:
     """Build every table aside, check them, and rename the result into place."""
     with locked(warehouse):
-        manifest = load_manifest(warehouse)
-        if not warehouse.manifest.exists():
-            save_manifest(warehouse, manifest)
+        manifest = started_manifest(warehouse)
+        still_in_use = parts_in_view(warehouse) if spare_readers else []
         build = Build()
         with model_inputs(warehouse, manifest, settings) as connection, publishing(connection, warehouse):
             connection.execute(f"use draft; {read_sql('published_macros.sql')}; use memory")
+            move_viewed_inputs(connection, warehouse, manifest)
             connection.execute("set search_path = 'memory.main,draft.main'")
             for query, finished_tables in _steps():
                 log.info("Building %s", query.name)
@@ -109,6 +111,8 @@ def publish(warehouse: Warehouse, settings: Settings) -> Build:
             if any(build.checks.values()):
                 raise FailedCheckError(build)
             connection.execute("reset search_path")
+        # Whoever still has the previous database open can read its files until the publication after this.
+        sweep(warehouse, manifest, VIEWED_TABLES, still_in_use)
         return build
 
 
@@ -137,18 +141,15 @@ def _steps() -> Iterator[tuple[Query, list[str]]]:
 def _build(connection: Connection, model: Query, catalog: str) -> Built:
     started = time.perf_counter()
     table = f"{catalog}.main.{model.name}"
-    result = connection.execute(
-        f"create {'view' if model.is_view else 'table'} {table} as {model.sql}"
-    ).fetchall()
-    column_types = {name: kind for name, kind, *_ in connection.execute(f"describe {table}").fetchall()}
+    kind = "view" if model.is_view else "table"
+    result = connection.execute(f"create {kind} {table} as {model.sql}").fetchall()
     if catalog == "draft":
-        comments = [f"comment on table {table} is {sql_text(model.description)}"] + [
-            f"comment on column {table}.{sql_name(column)} is {sql_text(meaning)}"
-            for column in column_types
-            if (meaning := column_meaning(model.name, column))
-        ]
-        connection.execute(f"begin; {';'.join(comments)}; commit")
-    return Built(None if model.is_view else result[0][0], time.perf_counter() - started, column_types)
+        describe(connection, kind, table, model.description)
+    return Built(
+        None if model.is_view else result[0][0],
+        time.perf_counter() - started,
+        column_types(connection, table),
+    )
 
 
 def _check(connection: Connection, check: Query) -> list[str]:

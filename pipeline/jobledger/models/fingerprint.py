@@ -11,12 +11,17 @@ from jobledger.store.database import open_published
 from jobledger.store.manifest import Manifest
 from jobledger.store.warehouse import Warehouse
 
+_NO_BEARING_ON_TABLES = {"warehouse", "memory_limit", "worker_timeout_seconds", "sources", "archive"}
 
-def fingerprint(manifest: Manifest, settings: Settings) -> str:
+
+def fingerprint(warehouse: Warehouse, manifest: Manifest, settings: Settings) -> str:
     """Changes whenever a rebuild could give other tables."""
-    digest = xxhash.xxh3_128(msgspec.json.encode([manifest.readings, manifest.cluster_zones]))
+    digest = xxhash.xxh3_128(msgspec.json.encode([manifest.readings, manifest.cluster_zones, manifest.parts]))
+    if manifest.viewed_parts():
+        # Other programs than jobledger find a view's files by the path that it was published with.
+        digest.update(bytes(warehouse.root))
     digest.update(msgspec.json.encode([devices(), model_facts()]))
-    digest.update(settings.model_dump_json(exclude={"warehouse", "memory_limit", "sources"}).encode())
+    digest.update(settings.model_dump_json(exclude=_NO_BEARING_ON_TABLES).encode())
     for path in sorted(SQL_FOLDER.rglob("*.*")):
         digest.update(path.read_bytes())
     return digest.hexdigest()
@@ -29,4 +34,4 @@ def is_published(warehouse: Warehouse, manifest: Manifest, settings: Settings) -
             stored = connection.execute("select fingerprint from publication").fetchall()
     except JobledgerError:
         return False
-    return stored == [(fingerprint(manifest, settings),)]
+    return stored == [(fingerprint(warehouse, manifest, settings),)]

@@ -1,10 +1,11 @@
 """The raw Parquet and the manifest, as the tables `raw_*` and `manifest_*`."""
 
+import msgspec
+
 from jobledger.config import Settings
-from jobledger.models.tables import Schema, create_table, parquet_select
+from jobledger.models.tables import Schema, create_table, describe, parquet_select
 from jobledger.store.database import Connection
-from jobledger.store.manifest import Manifest
-from jobledger.store.parts import part_path
+from jobledger.store.manifest import VIEWED_TABLES, Manifest
 from jobledger.store.warehouse import Warehouse
 
 _PLACE = {"reading_id": "integer", "line": "bigint"}
@@ -13,16 +14,52 @@ _SACCT_COLUMNS = (
     "Elapsed ElapsedRaw Suspended NNodes AllocNodes NodeList AllocCPUS NCPUS CPUTime CPUTimeRAW "
     "AllocTRES AllocGRES ReqGRES"
 )
+ARCHIVE_TEXTS = (
+    *("path", "cluster", "subcluster", "job_name", "user_name", "account", "partition_name", "state"),
+    *("sharing", "meta_json", "skip_reason", "failure"),
+)
+ARCHIVE_NUMBERS = (
+    *(
+        "archive_key",
+        "signature",
+        "job_id",
+        "array_job_id",
+        "start_epoch",
+        "submit_epoch",
+        "duration_seconds",
+    ),
+    *("node_count", "thread_count", "gpu_count", "timestep_seconds", "sample_count", "gap_count"),
+)
 # The columns that the models read from each folder of raw/.
 RAW_TABLES: dict[str, Schema] = {
     "sacct_jobs": _PLACE | dict.fromkeys(_SACCT_COLUMNS.split(), "varchar"),
     "rejects": _PLACE | {"reason": "varchar", "text": "varchar"},
+    "archive_jobs": {
+        "reading_id": "integer",
+        **dict.fromkeys(ARCHIVE_NUMBERS, "bigint"),
+        **dict.fromkeys(ARCHIVE_TEXTS, "varchar"),
+        "hosts": "varchar[]",
+        "statistics": "struct(metric varchar, unit varchar, avg double, min double, max double)[]",
+    },
+    "archive_samples": {
+        "reading_id": "integer",
+        "archive_key": "bigint",
+        "hostname": "varchar",
+        **dict.fromkeys(["node_num", "timestep"], "integer"),
+        **dict.fromkeys(["gflops", "gbytes_per_s"], "double"),
+    },
 }
 _READINGS = {
     **dict.fromkeys(["path", "kind", "status", "timezone", "default_cluster", "message"], "varchar"),
     **dict.fromkeys(["reading_id", "size_bytes", "record_count", "reject_count"], "bigint"),
     "read_at": "timestamptz",
     "clusters": "varchar[]",
+}
+_SUBCLUSTERS = {
+    **dict.fromkeys(["reading_id", "position", "threads_per_node"], "integer"),
+    **dict.fromkeys(["name", "nodes", "gpu_type"], "varchar"),
+    **dict.fromkeys(["scalar_peak_gflops", "simd_peak_gflops", "peak_gbytes_per_s"], "double"),
+    "has_gpus": "boolean",
 }
 _CLUSTERS = dict.fromkeys(["cluster", "timezone", "timezone_origin"], "varchar")
 
@@ -38,9 +75,14 @@ def cluster_zone(cluster: str, manifest: Manifest, settings: Settings) -> tuple[
 def load_raw_inputs(
     connection: Connection, warehouse: Warehouse, manifest: Manifest, settings: Settings
 ) -> None:
-    for table, schema in RAW_TABLES.items():
-        paths = [part_path(warehouse, part) for part in manifest.parts if part.table == table]
-        connection.execute(f"create view raw_{table} as {parquet_select(paths, schema)}")
+    for table in RAW_TABLES:
+        connection.execute(f"create view raw_{table} as {_raw_select(warehouse, manifest, table)}")
+    subclusters = [
+        {"reading_id": reading.reading_id, "position": position, **msgspec.structs.asdict(subcluster)}
+        for reading in manifest.readings
+        for position, subcluster in enumerate(reading.subclusters)
+    ]
+    create_table(connection, "manifest_subclusters", _SUBCLUSTERS, subclusters)
     readings = [
         {
             "reading_id": reading.reading_id,
@@ -64,3 +106,24 @@ def load_raw_inputs(
         for cluster in manifest.cluster_zones
     ]
     create_table(connection, "manifest_clusters", _CLUSTERS, clusters)
+
+
+def move_viewed_inputs(connection: Connection, warehouse: Warehouse, manifest: Manifest) -> None:
+    """The published views can read only what is in their own database."""
+    for table in VIEWED_TABLES:
+        view = f"draft.main.raw_{table}"
+        connection.execute(
+            f"drop view raw_{table}; create view {view} as {_raw_select(warehouse, manifest, table)}"
+        )
+        describe(
+            connection,
+            "view",
+            view,
+            f"The parts of raw/{table}, on which other views build. Grain: one row per sample.",
+        )
+
+
+def _raw_select(warehouse: Warehouse, manifest: Manifest, table: str) -> str:
+    return parquet_select(
+        warehouse, [part for part in manifest.parts if part.table == table], RAW_TABLES[table]
+    )

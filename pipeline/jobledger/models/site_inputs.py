@@ -19,6 +19,7 @@ _CATALOG = {
     **dict.fromkeys(["bf16_tflops", "fp32_tflops", "fp64_tflops"], "double"),
     **dict.fromkeys(["memory_gb", "bandwidth_gb_per_s", "power_watts"], "double"),
 }
+_PEAKS = dict.fromkeys(["scalar_gflops", "simd_gflops", "gbytes_per_s"], "double")
 _OWNERS = {"owner": "varchar", "cluster": "varchar", "partitions": "varchar[]", "hosts": "varchar[]"}
 
 
@@ -41,6 +42,13 @@ def load_site_inputs(connection: Connection, settings: Settings) -> None:
         rows = [{key: name, "group_name": group} for name, group in groups.items()]
         create_table(connection, table, _text(f"{key} group_name"), rows)
     create_table(connection, "site_owners", _OWNERS, _owners(settings))
+
+    peaks = [
+        {"cluster": name, "name": subcluster, **peaks.model_dump()}
+        for name, cluster in settings.clusters.items()
+        for subcluster, peaks in cluster.peaks.items()
+    ]
+    create_table(connection, "site_peaks", _text("cluster name nodes") | _PEAKS, peaks)
 
     def identify_gpu(name: str) -> dict[str, str | None]:
         return gpus.names.identify(name)._asdict()

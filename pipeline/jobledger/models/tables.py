@@ -2,12 +2,14 @@
 
 import glob
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from jobledger.store.database import Connection, sql_name, sql_text
+from jobledger.models.graph import column_meaning
+from jobledger.store.database import ROOT_VARIABLE, Connection, sql_name, sql_text
+from jobledger.store.manifest import Part
+from jobledger.store.warehouse import Warehouse
 
 # Column names and their SQL types.
 Schema = Mapping[str, str]
@@ -23,11 +25,26 @@ def create_table(connection: Connection, name: str, schema: Schema, rows: Iterab
     )
 
 
-def parquet_select(paths: Iterable[Path], schema: Schema) -> str:
-    """A select over the files that has at least these columns, even if the files do not."""
+def column_types(connection: Connection, name: str) -> dict[str, str]:
+    return {column: sql_type for column, sql_type, *_ in connection.execute(f"describe {name}").fetchall()}
+
+
+def describe(connection: Connection, kind: str, name: str, description: str) -> None:
+    """Store the comments of a table or view, and of its columns."""
+    comments = [f"comment on {kind} {name} is {sql_text(description)}"] + [
+        f"comment on column {name}.{sql_name(column)} is {sql_text(meaning)}"
+        for column in column_types(connection, name)
+        if (meaning := column_meaning(name.rpartition(".")[2], column))
+    ]
+    connection.execute(f"begin; {';'.join(comments)}; commit")
+
+
+def parquet_select(warehouse: Warehouse, parts: Iterable[Part], schema: Schema) -> str:
+    """A select over the parts that has at least these columns, even if the parts do not."""
     no_rows = ", ".join(f"null::{kind} as {sql_name(column)}" for column, kind in schema.items())
     select = f"select {no_rows} where false"
-    if files := ", ".join(sql_text(glob.escape(str(path))) for path in paths):
+    root = f"coalesce(getvariable({sql_text(ROOT_VARIABLE)}), {sql_text(glob.escape(str(warehouse.root)))})"
+    if files := ", ".join(f"{root} || {sql_text(f'/raw/{part.table}/{part.name}')}" for part in parts):
         select += (
             f" union all by name select * from read_parquet([{files}], union_by_name = true, "
             "hive_partitioning = false)"

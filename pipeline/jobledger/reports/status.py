@@ -31,6 +31,12 @@ def ledger_lines(connection: Connection) -> list[str]:
     ] or ["The warehouse holds no runs."]
 
 
+def failed_jobs(connection: Connection, folders: list[str]) -> list[tuple[str, str]]:
+    """The archived jobs in these cluster folders that could not be read, with the causes."""
+    query = "select path, reason from rejects, unnest(?::varchar[]) as folders (folder) where starts_with(path, folder || '/')"
+    return connection.execute(query, [folders]).fetchall()
+
+
 def things_to_look_at(connection: Connection) -> list[str]:
     guessed_zones = connection.execute(
         "select cluster, timezone from clusters where timezone_origin = 'machine' order by cluster"

@@ -1,5 +1,6 @@
 """The published database: opened read-only, replaced by rename."""
 
+import glob
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ Connection = duckdb.DuckDBPyConnection
 
 # DuckDB's own default cannot be opened by its 1.x releases.
 STORAGE_VERSION = "v1.0.0"
+# The views over Parquet look for their files in this folder if it is set, else where they were published.
+ROOT_VARIABLE = "jobledger_warehouse"
 
 
 def sql_text(text: str | Path) -> str:
@@ -45,6 +48,7 @@ def open_published(warehouse: Warehouse) -> Connection:
         connection.execute(f"attach {sql_text(warehouse.database)} as jobledger (read_only); use jobledger")
         [(format_version,)] = connection.execute("select format_version from publication").fetchall()
         check_format(warehouse, format_version)
+        connection.execute(f"set variable {ROOT_VARIABLE} = {sql_text(glob.escape(str(warehouse.root)))}")
         zones = connection.execute("select distinct timezone from clusters").fetchall()
     except duckdb.Error as error:
         raise JobledgerError(
@@ -53,6 +57,18 @@ def open_published(warehouse: Warehouse) -> Connection:
     if len(zones) == 1:
         connection.execute("set TimeZone = ?", zones[0])
     return connection
+
+
+def parts_in_view(warehouse: Warehouse) -> list[str]:
+    """The names of the Parquet parts that the published database reads."""
+    try:
+        with open_published(warehouse) as connection:
+            return [
+                name
+                for (name,) in connection.execute("select unnest(viewed_parts) from publication").fetchall()
+            ]
+    except (JobledgerError, duckdb.Error):
+        return []
 
 
 @contextmanager

@@ -3,7 +3,9 @@
 Replacing this one file commits a change. A part that it does not list is not data.
 """
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -13,6 +15,8 @@ from jobledger.store.files import write_atomically
 from jobledger.store.warehouse import FORMAT_VERSION, Warehouse
 
 UNNAMED_CLUSTER = "unknown"
+# Raw tables that are too large to copy into the database, which has views over their parts instead.
+VIEWED_TABLES = ("archive_samples",)
 
 
 class Given(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -31,8 +35,21 @@ class Given(msgspec.Struct, frozen=True, omit_defaults=True):
         )
 
 
+class Subcluster(msgspec.Struct, frozen=True):
+    """One kind of node, as an archive's cluster.json describes it. Peaks are per node."""
+
+    name: str
+    nodes: str | None
+    scalar_peak_gflops: float | None
+    simd_peak_gflops: float | None
+    peak_gbytes_per_s: float | None
+    threads_per_node: int | None
+    has_gpus: bool
+    gpu_type: str | None
+
+
 class Reading(msgspec.Struct, kw_only=True):
-    """One content of one file. A path that was overwritten has several."""
+    """One content of one file, or one cluster's folder in an archive. A file that was overwritten has several."""
 
     reading_id: int
     kind: str
@@ -51,6 +68,7 @@ class Reading(msgspec.Struct, kw_only=True):
     named_clusters: list[str] = []
     has_unnamed_rows: bool = False
     joined_cluster: str | None = None
+    subclusters: list[Subcluster] = []
 
     @property
     def default_cluster(self) -> str:
@@ -99,6 +117,9 @@ class Manifest(msgspec.Struct):
             if zone.reading_id == old_id:
                 self.cluster_zones[cluster] = msgspec.structs.replace(zone, reading_id=new_id)
 
+    def viewed_parts(self) -> list[Part]:
+        return [part for part in self.parts if part.table in VIEWED_TABLES]
+
     def take_reading_id(self) -> int:
         self.next_reading_id += 1
         return self.next_reading_id - 1
@@ -106,6 +127,21 @@ class Manifest(msgspec.Struct):
 
 class _Version(msgspec.Struct):
     format_version: int
+
+
+def part_path(warehouse: Warehouse, part: Part) -> Path:
+    return warehouse.raw / part.table / part.name
+
+
+def sweep(
+    warehouse: Warehouse, manifest: Manifest, tables: Iterable[str], spared_names: Iterable[str] = ()
+) -> None:
+    """Delete the files of these tables that the manifest does not list."""
+    kept = {*spared_names, *(part.name for part in manifest.parts)}
+    for table in tables:
+        for path in (warehouse.raw / table).glob("*.parquet"):
+            if path.name not in kept:
+                path.unlink()
 
 
 def check_format(warehouse: Warehouse, format_version: int) -> None:
@@ -127,6 +163,14 @@ def load_manifest(warehouse: Warehouse) -> Manifest:
         return msgspec.json.decode(content, type=Manifest)
     except msgspec.DecodeError as error:
         raise JobledgerError(f"{warehouse.manifest} is damaged ({error}); restore it from a backup") from None
+
+
+def started_manifest(warehouse: Warehouse) -> Manifest:
+    """For a writer. The file is there before any data is, so that data without it is known to be damaged."""
+    manifest = load_manifest(warehouse)
+    if not warehouse.manifest.exists():
+        save_manifest(warehouse, manifest)
+    return manifest
 
 
 def save_manifest(warehouse: Warehouse, manifest: Manifest) -> None:

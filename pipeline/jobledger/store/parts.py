@@ -1,8 +1,6 @@
 """Raw Parquet parts. A part never changes: it is replaced by another, with a new name."""
 
 import uuid
-from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,20 +8,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from jobledger.store.files import flush_to_disk
-from jobledger.store.manifest import Manifest, Part, save_manifest
+from jobledger.store.manifest import VIEWED_TABLES, Manifest, Part, part_path, save_manifest, sweep
 from jobledger.store.warehouse import Warehouse
 
 ROW_GROUP_BYTES = 32 << 20
 SMALL_PART_BYTES = 16 << 20
 MAX_SMALL_PARTS = 16
-
-
-def part_path(warehouse: Warehouse, part: Part) -> Path:
-    return warehouse.raw / part.table / part.name
-
-
-def with_reading_id(rows: pa.Table, reading_id: int) -> pa.Table:
-    return rows.add_column(0, "reading_id", pa.array(np.full(len(rows), reading_id, np.int32)))
 
 
 class PartWriter:
@@ -33,19 +23,25 @@ class PartWriter:
         self._folder = warehouse.raw / table
         self._parts: list[Part] = []
         self._waiting: list[pa.Table] = []
+        self._waiting_bytes = 0
         self._schema: pa.Schema | None = None
         self._writer: pq.ParquetWriter | None = None
         self._name = ""
         self._reading_ids: set[int] = set()
 
-    def write(self, rows: pa.Table) -> None:
+    def write(self, rows: pa.Table, *reading_ids: int) -> None:
+        """Rows without the column reading_id get it."""
         if not len(rows):
             return
+        if "reading_id" not in rows.column_names:
+            rows = rows.add_column(0, "reading_id", pa.array(np.full(len(rows), reading_ids[0], np.int32)))
         if self._schema is not None and rows.schema != self._schema:
             self.finish()
         self._schema = rows.schema
         self._waiting.append(rows)
-        if sum(waiting.get_total_buffer_size() for waiting in self._waiting) >= ROW_GROUP_BYTES:
+        self._waiting_bytes += rows.get_total_buffer_size()
+        self._reading_ids.update(reading_ids)
+        if self._waiting_bytes >= ROW_GROUP_BYTES:
             self._write_row_group()
 
     def finish(self) -> list[Part]:
@@ -64,7 +60,7 @@ class PartWriter:
     def _write_row_group(self) -> None:
         if not self._waiting:
             return
-        rows, self._waiting = pa.concat_tables(self._waiting), []
+        rows, self._waiting, self._waiting_bytes = pa.concat_tables(self._waiting), [], 0
         if self._writer is None:
             self._folder.mkdir(parents=True, exist_ok=True)
             self._name = f"{uuid.uuid4().hex}.parquet"
@@ -73,17 +69,17 @@ class PartWriter:
                 rows.schema,
                 compression="zstd",
                 use_dictionary=_repetitive_columns(rows),
-                write_statistics=["reading_id"],
+                write_statistics=["reading_id", "archive_key"],
                 write_batch_size=16384,
             )
-        self._reading_ids.update(pc.unique(rows["reading_id"]).to_pylist())
         self._writer.write_table(rows)
 
 
 def _repetitive_columns(rows: pa.Table) -> list[str]:
     """A dictionary of values that hardly repeat costs time and space."""
     sample = rows.slice(0, 4000)
-    return [name for name in rows.column_names if len(pc.unique(sample[name])) * 4 <= len(sample)]
+    flat = [column.name for column in rows.schema if not pa.types.is_nested(column.type)]
+    return [name for name in flat if len(pc.unique(sample[name])) * 4 <= len(sample)]
 
 
 def commit(warehouse: Warehouse, manifest: Manifest) -> None:
@@ -93,26 +89,53 @@ def commit(warehouse: Warehouse, manifest: Manifest) -> None:
     for table in sorted({part.table for part in manifest.parts}):
         parts = [part for part in manifest.parts if part.table == table]
         small = [part for part in parts if part.size_bytes < SMALL_PART_BYTES]
-        crowd = small if len(small) > MAX_SMALL_PARTS else []
+        crowd = set(small) if len(small) > MAX_SMALL_PARTS else set()
         outdated = [part for part in parts if part in crowd or not kept.issuperset(part.reading_ids)]
-        merged = _merge(warehouse, table, outdated, kept)
-        manifest.parts = [part for part in manifest.parts if part not in outdated] + merged
+        dropped = {reading_id for part in outdated for reading_id in part.reading_ids} - kept
+        _rewrite(warehouse, manifest, outdated, "reading_id", sorted(dropped))
     save_manifest(warehouse, manifest)
-    listed = {part_path(warehouse, part) for part in manifest.parts}
-    for path in set(warehouse.raw.glob("*/*.parquet")) - listed:
-        path.unlink()
+    # Workers may still be writing the parts of viewed tables, and a published view may be reading them.
+    sweep(
+        warehouse,
+        manifest,
+        [folder.name for folder in warehouse.raw.glob("*") if folder.name not in VIEWED_TABLES],
+    )
 
 
-def _merge(warehouse: Warehouse, table: str, parts: Iterable[Part], kept: set[int]) -> list[Part]:
+def drop_rows(warehouse: Warehouse, manifest: Manifest, table: str, column: str, values: list[int]) -> None:
+    """Replace each part that has one of the values in that column by a part without those rows."""
+    for part in [part for part in manifest.parts if part.table == table] if values else []:
+        with pq.ParquetFile(part_path(warehouse, part)) as file:
+            index = file.schema_arrow.get_field_index(column)
+            bounds = [
+                file.metadata.row_group(group).column(index).statistics
+                for group in range(file.num_row_groups)
+            ]
+            may_hold = any(each.min <= max(values) and min(values) <= each.max for each in bounds)
+            holds = may_hold and np.isin(file.read([column])[column], values).any()
+        if holds:
+            _rewrite(warehouse, manifest, [part], column, values)
+
+
+def _rewrite(
+    warehouse: Warehouse, manifest: Manifest, parts: list[Part], column: str, dropped: list[int]
+) -> None:
+    """Replace parts of one table by a single part, without the rows that have a dropped value."""
+    if not parts:
+        return
     paths = [part_path(warehouse, part) for part in parts]
-    if not paths:
-        return []
-    no_rows = pa.unify_schemas([pq.read_schema(path) for path in paths]).empty_table()
-    kept_ids = pa.array(sorted(kept), pa.int32())
-    writer = PartWriter(warehouse, table)
+    schema = pa.unify_schemas([pq.read_schema(path) for path in paths])
+    writer = PartWriter(warehouse, parts[0].table)
     for path in paths:
         with pq.ParquetFile(path) as file:
             for index in range(file.num_row_groups):
-                rows = pa.concat_tables([no_rows, file.read_row_group(index)], promote_options="default")
-                writer.write(rows.filter(pc.is_in(rows["reading_id"], kept_ids)))
-    return writer.finish()
+                rows = file.read_row_group(index)
+                if rows.schema != schema:
+                    rows = pa.concat_tables(
+                        [pa.Table.from_batches([], schema), rows], promote_options="default"
+                    )
+                if dropped:
+                    rows = rows.filter(~np.isin(rows[column], dropped))
+                writer.write(rows, *pc.unique(rows["reading_id"]).to_pylist())
+    replaced = set(parts)
+    manifest.parts = [part for part in manifest.parts if part not in replaced] + writer.finish()

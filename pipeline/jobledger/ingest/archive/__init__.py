@@ -1,0 +1,1 @@
+"""Loads ClusterCockpit job archives."""

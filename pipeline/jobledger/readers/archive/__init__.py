@@ -1,0 +1,1 @@
+"""ClusterCockpit job archives, versions 0 to 3."""

@@ -1,0 +1,53 @@
+"""Reads one of the archive's JSON files, packed or not, up to a limit."""
+
+import codecs
+import re
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from isal import igzip, isal_zlib
+
+from jobledger.errors import UnreadableFileError, cause_of
+
+_BLOCK_BYTES = 4 << 20
+_NOT_A_NUMBER = re.compile(rb"(?<=[\[,: ])(?:NaN|-?Infinity)(?=\s*[,\]}])")
+
+Shape = TypeVar("Shape")
+
+
+def read_json(path: Path, shape: type[Shape], max_unpacked_bytes: int) -> Shape:
+    text = _unpacked(path, max_unpacked_bytes)
+    try:
+        try:
+            return msgspec.json.decode(text, type=shape, strict=False)
+        except msgspec.DecodeError:
+            # Python's json module writes these, although JSON has no such words.
+            mended = _NOT_A_NUMBER.sub(b"null", text.removeprefix(codecs.BOM_UTF8))
+            return msgspec.json.decode(mended, type=shape, strict=False)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise UnreadableFileError(f"{path.name} is not valid: {error}") from None
+
+
+def _unpacked(path: Path, max_bytes: int) -> bytearray:
+    text = bytearray()
+    try:
+        # Opening a pipe would wait for ever.
+        if path.exists() and not path.is_file():
+            raise UnreadableFileError(f"{path.name} is not a regular file")
+        with path.open("rb") as file:
+            stream = igzip.open(file) if file.peek(2)[:2] == b"\x1f\x8b" else file  # type: ignore[no-untyped-call]
+            while block := stream.read(_BLOCK_BYTES):
+                text += block
+                if len(text) > max_bytes:
+                    raise UnreadableFileError(
+                        f"{path.name} unpacks to more than {max_bytes >> 20:,} MiB; "
+                        "the limit is the setting archive.max_unpacked_mib"
+                    )
+    except FileNotFoundError:
+        raise UnreadableFileError(f"{path.name} is missing") from None
+    except (EOFError, isal_zlib.error) as error:  # type: ignore[misc]
+        raise UnreadableFileError(f"{path.name} is cut short or damaged ({cause_of(error)})") from None
+    except OSError as error:
+        raise UnreadableFileError(f"{path.name}: {cause_of(error)}") from None
+    return text

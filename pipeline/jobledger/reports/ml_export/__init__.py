@@ -1,0 +1,1 @@
+"""Roofline samples as training, validation and test sets."""

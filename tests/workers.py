@@ -1,0 +1,20 @@
+"""The real batch function, in a worker that meets with accidents. Worker processes import this module."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+from jobledger.ingest.archive.batch import land_batch
+
+
+def land_batch_with_mishaps(source, jobs):
+    """A file in a job's folder says what happens, after the batch's samples are on disk."""
+    landed = land_batch(source, jobs)
+    for folder in (Path(job.path) for job in jobs):
+        if (folder / "stall").exists():
+            time.sleep(120)
+        if any(folder.glob("kill*")):
+            (folder / "kill-once").unlink(missing_ok=True)
+            os.kill(os.getpid(), signal.SIGKILL)
+    return landed
