@@ -30,8 +30,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# REFERENCE names the folder of the scripts that jobledger replaces, to run them as baselines.
 bench: install
 	$(BIN)/python benchmarks/load_sacct.py
+	$(BIN)/python benchmarks/load_archive.py $(if $(REFERENCE),--reference $(REFERENCE))
 
 docs: install
 	$(BIN)/python docs/write_tables.py

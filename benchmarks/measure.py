@@ -5,8 +5,6 @@ import platform
 import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,19 +19,24 @@ class Measured:
     peak_gb: float
 
 
+# A child starts out with its parent's peak, so a small process in between starts the command.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+
+
 def measure(command: Sequence[str | Path], folder: Path) -> Measured:
-    with tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            output.seek(0)
-            sys.exit(
-                f"{' '.join(map(str, command))} failed:\n{output.read().decode(errors='replace')[-3000:]}"
-            )
-    return Measured(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+    finished = subprocess.run(
+        [sys.executable, "-c", _LAUNCHER, *command], cwd=folder, capture_output=True, text=True
+    )
+    if finished.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{finished.stderr[-3000:]}")
+    seconds, peak = map(float, finished.stdout.split())
+    return Measured(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
 def typical(runs: Sequence[Measured]) -> Measured:

@@ -8,7 +8,7 @@ with records as (
         records.cluster,
         records.job_id,
         records.db_index,
-        records.user_name,
+        readings.digest,
         coalesce(readings.timezone, clusters.timezone) as zone,
         records.submit_epoch,
         records.start_epoch,
@@ -20,13 +20,18 @@ with records as (
     where coalesce(records.submit_epoch, records.start_epoch) is not null
 ),
 
--- An id that recurs within one export, or in many, is left out.
+-- An id that recurs within one export, or in many, is left out; but of copies of one file, its first run counts.
 witnesses as (
     select *, coalesce(submit_epoch, start_epoch) as anchor_epoch
     from records
-    qualify count(*) over (partition by cluster, job_id, reading_id) = 1
+    qualify (
+        count(*) over (partition by cluster, job_id, reading_id) = 1
         and count(distinct submit_epoch) over (partition by cluster, job_id) <= 2
         and count(*) over (partition by cluster, job_id) <= 400
+    ) or (
+        min(reading_id) over (partition by digest) < max(reading_id) over (partition by digest)
+        and row_number() over (partition by cluster, job_id, reading_id order by submit_epoch, start_epoch) = 1
+    )
 ),
 
 pairs as (

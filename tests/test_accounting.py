@@ -89,7 +89,9 @@ def test_elapsed_is_believed_over_end(ledger):
     assert ledger.add({"End": "2025-06-02T18:00:00"}).totals() == (1, 2, 4)
 
 
-@pytest.mark.parametrize("without", [(), ("Submit",)])
+@pytest.mark.parametrize(
+    "without", [(), ("Submit",), ("Submit", "Start"), ("Submit", "Elapsed"), ("Submit", "End")]
+)
 def test_resize_counts_each_size_for_its_own_time(ledger, without):
     after = ran(
         "2025-06-02T10:00:00",

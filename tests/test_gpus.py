@@ -45,6 +45,10 @@ NAMES = SiteGpus(Settings()).names
         ("h100_40gb", "h100", "3g.40gb"),
         ("a100_1g.5gb+me", "a100", "1g.5gb"),
         ("2g.20gb", None, "2g.20gb"),
+        ("a100_3g", "a100", "3g"),
+        ("a100_pcie_4.0", "a100", None),
+        ("a100_mig", None, None),
+        ("h100_47gb", None, None),
         ("nvidia", None, None),
         ("rtx30", None, None),
         ("mi300", None, None),
@@ -54,6 +58,17 @@ NAMES = SiteGpus(Settings()).names
 )
 def test_names_match_on_whole_tokens(name, model, profile):
     assert NAMES.identify(name) == (model, profile)
+
+
+def test_aliased_slice_stays_a_slice():
+    names = SiteGpus(
+        Settings(gpus=Gpus(aliases={"1g.10gb": "a100", "h100": "h100_pcie", "small": "a30_1g.6gb"}))
+    ).names
+    assert list(map(names.identify, ["1g.10gb", "h100_40gb", "small"])) == [
+        ("a100", "1g.10gb"),
+        ("h100_pcie", "3g.40gb"),
+        ("a30", "1g.6gb"),
+    ]
 
 
 def test_every_device_is_found_by_its_own_name():
@@ -176,6 +191,7 @@ def test_settings_name_models_by_alias_node_and_partition_in_history_too(ledger)
         "- old[2-3] legacy": "unknown",
         "- old1,g01 main": "unknown",
         "h100 pcie1 main": "h100_pcie",
+        "h100_1g.10gb pcie1 main": "h100_pcie",
         "h100 g01 main": "h100",
         "- g01 own": "a40",
     }

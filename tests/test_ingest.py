@@ -137,17 +137,29 @@ def test_wrong_zone_is_refused(ledger, known, wrong, zone):
     assert ledger.tables() == before
 
 
+def test_copy_in_another_zone_is_refused_even_if_its_ids_recur(ledger):
+    runs = [{"State": "REQUEUED"}, {"Submit": "2025-06-02T11:00:00", "Start": "2025-06-02T12:00:00"}]
+    assert statuses(ledger.add(*runs).add(*runs, timezone="UTC")) == ["failed"]
+
+
+def test_unnamed_cluster_beside_several_is_pointed_out(ledger):
+    assert "unnamed_cluster" in ledger.add({}, without=["Cluster"]).add({}, {"Cluster": "c2"}).notices()
+
+
 def test_wrong_zone_is_found_within_one_run_and_for_a_single_job(ledger):
     assert statuses(ledger.load(LAB / "full.txt", LAB / "time-utc.txt")) == ["loaded", "failed"]
     assert statuses(ledger.add({}).add({}, timezone="UTC")) == ["failed"]
 
 
-def test_forget_takes_a_file_and_its_copy_out(ledger):
+def test_forget_takes_a_file_out_once_no_copy_of_it_is_left(ledger):
     kept = ledger.add({}).tables()
     path = ledger.write(export_text({"JobID": "8"}) + "damaged\n")
     ledger.load(path, shutil.copy(path, ledger.folder / "copy.txt"))
     path.unlink()
-    assert len(forget(ledger.warehouse, ledger.settings, [str(path)])) == 2
+    [forgotten] = forget(ledger.warehouse, ledger.settings, [str(path)])
+    assert ledger.totals()[0] == 2
+    assert forget(ledger.warehouse, ledger.settings, [forgotten.kept_for])[0].kept_for is None
+    ledger.publish()
     assert (ledger.tables(), ledger.rows("from rejects")) == (kept, [])
     assert len(list(ledger.warehouse.raw.glob("*/*"))) == 1
     with pytest.raises(JobledgerError, match="never read"):

@@ -32,6 +32,9 @@ def case(name, runs, gpu_hours, *exports):
         case("only-raw-id", 1, 2, export_text(TASK), export_text(TASK, without=["JobID", "Submit"])),
         case("no-times", 1, 2, export_text(RUNNING), export_text({}, without=NO_TIMES)),
         case("no-times-at-all", 1, 2, export_text(RUNNING, without=NO_TIMES), export_text({}, without=NO_TIMES)),
+        case("no-times-and-whole", 1, 2, *(export_text(row, without=NO_TIMES) for row in (RUNNING, {})), export_text({})),
+        case("no-times-equal-lengths", 2, 4, export_text({"State": "REQUEUED"}, {}, without=NO_TIMES)),
+        case("cut-in-the-last-value", 1, 2, export_text({})[:-35], export_text({})),
         case("no-times-requeued", 2, 6, export_text({}, RERUN), export_text({}, RERUN, without=NO_TIMES)),
         case("no-start", 1, 2, export_text({}, without=["Start", "End"]), export_text({}, without=["Submit"])),
         case("gap-filled", 1, 2, export_text(RUNNING), export_text({}, without=["AllocTRES"])),
@@ -55,6 +58,21 @@ def test_runs_count_once_in_any_order(tmp_path, exports, expected):
         assert ledger.totals()[:2] == expected
         tables.append(ledger.tables("jobs", "usage_daily"))
     assert tables[0] == tables[1]
+
+
+def test_pending_records_list_of_partitions_is_not_billed(ledger):
+    assert (
+        ledger.add(PENDING | {"Partition": "a,b"})
+        .add({}, without=["Partition"])
+        .value("select partition_name from jobs")
+        is None
+    )
+
+
+def test_file_that_may_be_cut_in_its_last_value_is_pointed_out(ledger):
+    assert (
+        "AllocTRES is cut short" in ledger.load(ledger.write(export_text({})[:-35])).readings[0].messages[0]
+    )
 
 
 def test_finished_record_gives_the_state_and_the_other_fills_its_gaps(ledger):

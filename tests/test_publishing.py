@@ -12,7 +12,7 @@ import duckdb
 import pytest
 
 import jobledger
-from helpers import ROOT, Ledger
+from helpers import LAB, ROOT, Ledger
 from jobledger.errors import JobledgerError
 from jobledger.models import build, graph
 from jobledger.store.lock import locked
@@ -62,6 +62,12 @@ def test_open_reader_blocks_nothing_and_new_ones_see_the_news(ledger):
         assert notebook.execute("select count(*) from jobs").fetchall() == [(1,)]
 
 
+def test_cursors_see_the_tables(lab):
+    assert jobledger.connect(lab.warehouse.root).cursor().execute("select count(*) from jobs").fetchall() == [
+        (137,)
+    ]
+
+
 def test_connection_is_read_only(lab):
     with jobledger.connect(lab.warehouse.root) as connection, pytest.raises(duckdb.Error, match="read-only"):
         connection.execute("delete from jobs")
@@ -92,19 +98,22 @@ def test_every_table_and_column_has_a_comment(lab):
 
 
 @pytest.mark.skipif(not OLD_DUCKDB.is_dir(), reason="`make test` installs DuckDB 1.4 for this")
-def test_duckdb_1_4_opens_the_database(lab):
+def test_duckdb_1_4_opens_the_database(ledger, archive):
+    archive.add()
+    ledger.load(LAB / "full.txt").load_archive(archive.root).publish()
     script = """if True:
         import duckdb, sys
         connection = duckdb.connect(sys.argv[1], read_only=True)
         for (table,) in connection.sql("show tables").fetchall():
             connection.sql(f"select max(columns(*)::varchar) from {table}").fetchall()
         print(duckdb.__version__[:3], connection.sql("select round(total(gpu_hours), 1) from jobs").fetchone()[0])
+        print(*connection.sql("select sum(gflops) from roofline_samples").fetchone())
     """
     environment = os.environ | {"PYTHONPATH": str(OLD_DUCKDB)}
     printed = subprocess.check_output(
-        [sys.executable, "-c", script, lab.warehouse.database], env=environment, text=True
+        [sys.executable, "-c", script, ledger.warehouse.database], env=environment, text=True
     )
-    assert printed.split() == ["1.4", "926.5"]
+    assert printed.split() == ["1.4", "926.5", "400.0"]
 
 
 def test_newer_format_is_refused_untouched(ledger):

@@ -11,7 +11,7 @@ from archives import GB, GF, START, data, metric, subcluster
 from helpers import SHARED, needs_shared, ran
 
 PUBLIC = SHARED / "public" / "clustercockpit"
-BY_JOB = "select job_id, list((hostname, timestep, gflops, gbytes_per_s) order by hostname, timestep) from roofline_samples group by all"
+BY_JOB = "select job_id, list_sort(list((hostname, timestep, gflops, gbytes_per_s))) from roofline_samples group by all"
 
 
 @needs_shared

@@ -183,6 +183,13 @@ def test_row_that_could_be_billed_to_two_users_is_rejected(read):
     assert (jobs, len(rejects)) == ([], 1)
 
 
+def test_two_rows_glued_together_are_rejected_not_taken_for_a_name(read):
+    jobs, _, rejects = read(
+        "JobID|User|Elapsed|JobName\n1|ann|01:00:00|x2|bob|02:00:00|y\n" + "\0" * 50 + "\n3|cy|01:00:00|z\n"
+    )
+    assert ([job["JobID"] for job in jobs], [reject.line for reject in rejects]) == (["3"], [2, 3])
+
+
 def test_steps_attach_to_their_own_run(read):
     step = {"JobID": "7.batch", "User": "", "Partition": ""}
     _, steps, _ = read(export_text(step, {}, step, {}, step, step | {"JobID": "8.0"}))

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from helpers import LAB
+from jobledger.readers.sacct.export import read_sacct
 
 NIGHTS = [LAB / f"night-{number}.txt" for number in range(1, 7)]
 SLICES = sorted((LAB / "truncated").iterdir())
@@ -117,6 +118,28 @@ def test_other_forms_alone_and_together(ledger, names):
     assert daily_seconds(ledger) == untyped(sreport_seconds())
     assert ledger.rows("select count(*), count(distinct user_name) from jobs") == [(137, 5)]
     assert ledger.rows("from rejects") == []
+
+
+@pytest.mark.parametrize(
+    "times", ["Elapsed", "Start End", "Submit Start End", "Elapsed End", "Submit Elapsed", "Start Elapsed"]
+)
+def test_nights_with_fewer_columns_add_nothing_to_the_full_export(ledger, times):
+    columns = ["JobID", "State", "User", "Account", "Partition", "AllocTRES", *times.split()]
+    for night in NIGHTS:
+        rows = [row for batch in read_sacct(night, None, 1) for row in batch.jobs.select(columns).to_pylist()]
+        ledger.write(
+            "".join("|".join(line) + "\n" for line in [columns, *(row.values() for row in rows)]),
+            f"few/{night.name}",
+        )
+    ledger.load(ledger.folder / "few", LAB / "full.txt")
+    assert daily_seconds(ledger) == untyped(sreport_seconds())
+    assert ledger.totals()[0] == 137
+
+
+def test_slices_keep_the_suspension_beside_an_export_without_it(ledger):
+    assert daily_seconds(ledger.load(*SLICES, LAB / "gpu-usage/period.txt")) == untyped(
+        sreport_seconds(exact_suspension=True)
+    )
 
 
 def test_export_without_header(ledger, lab):

@@ -10,7 +10,7 @@ with gpus as (
 ),
 
 types as (
-    select gpu_type, unnest(identify_gpu(gpu_type))
+    select gpu_type, unnest(identify_gpu(gpu_type)), regexp_extract(gpu_type, '^(.+?)[_-]\d+[g.]', 1) as card_type
     from (select gpu_type from gpus union select gpu_type_hint from gpus)
     where gpu_type is not null
 ),
@@ -59,6 +59,7 @@ identified as (
         gpus.gpu_count,
         coalesce(
             renamed.gpu_model,
+            renamed_card.gpu_model,
             types.gpu_model,
             case
                 when by_node.covers_all_nodes then by_node.gpu_model
@@ -81,6 +82,8 @@ identified as (
     left join types using (gpu_type)
     left join (select gpu_type as gpu_type_hint, gpu_model from types) as hinted using (gpu_type_hint)
     left join (select * from node_models where covers_all_nodes) as renamed using (cluster, node_list, gpu_type)
+    left join (select cluster, node_list, gpu_type as card_type, gpu_model from node_models where covers_all_nodes) as renamed_card
+        using (cluster, node_list, card_type)
     left join (select * exclude (gpu_type) from node_models where gpu_type is null) as by_node using (cluster, node_list)
     left join partition_models as by_partition using (cluster, partition_name)
 )

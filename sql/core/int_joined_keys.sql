@@ -51,12 +51,12 @@ sightings as (
     group by cluster, name, own_key
 ),
 
--- closeness 1: the times agree. 2: the lengths agree. 3: one may be an earlier sight of the other.
+-- closeness 1: the times agree. 2: the lengths agree. 3: the better key may be a later sight of the run. 4: an earlier.
 pairs as (
     select
         weak.own_key,
         weak.anchor_epoch,
-        weak.elapsed_seconds,
+        weak.key_rank,
         strong.own_key as better_key,
         strong.key_rank as better_rank,
         strong.anchor_epoch as better_anchor,
@@ -76,7 +76,7 @@ pairs as (
             when weak.elapsed_seconds = strong.elapsed_seconds then 2
             when weak.elapsed_seconds is null or strong.elapsed_seconds is null then 3
             when not coalesce(weak.is_finished, false) and weak.elapsed_seconds < strong.elapsed_seconds then 3
-            when not coalesce(strong.is_finished, false) and strong.elapsed_seconds < weak.elapsed_seconds then 3
+            when not coalesce(strong.is_finished, false) and strong.elapsed_seconds < weak.elapsed_seconds then 4
         end as closeness
     from sightings as weak
     inner join sightings as strong using (cluster, name)
@@ -96,8 +96,8 @@ best as (
 accepted as (
     select own_key, better_key
     from best
-    qualify closeness < 3 or elapsed_seconds is null
-        or row_number() over (partition by better_key order by closeness, anchor_epoch, own_key) = 1
+    qualify closeness < 4
+        or row_number() over (partition by better_key, key_rank order by closeness, anchor_epoch, own_key) = 1
 )
 
 select accepted.own_key, coalesce(third.better_key, second.better_key, accepted.better_key) as run_id

@@ -31,14 +31,20 @@ ranked as (
             0
         ) as paused_seconds,
         from_epoch + coalesce(elapsed_seconds + paused_seconds, span_seconds) as to_epoch,
-        -- A runaway job that was put right ends before it was last seen running.
+        is_final(is_finished, ends_at_midnight) as is_over,
         coalesce(
-            not is_finished and from_epoch >= min(from_epoch) filter (
-                is_final(is_finished, ends_at_midnight) and span_seconds is not null
-            ) over (partition by run_id),
+            -- A runaway job that was put right ends before it was last seen running.
+            (not is_finished and from_epoch >= min(from_epoch) filter (is_over and span_seconds is not null) over run)
+            -- End minus Start is only a stand-in for Elapsed.
+            or (elapsed_seconds is null and from_epoch + 3600 >= min(from_epoch) filter (is_over and elapsed_seconds is not null) over run)
+            -- Slices that know of the suspension cover it.
+            or (suspended_seconds is null and max(suspended_seconds) over run > 0
+                and from_epoch >= min(from_epoch) filter (suspended_seconds is not null) over run
+                and max(is_over) filter (suspended_seconds is not null) over run),
             false
         ) as is_superseded
     from records
+    window run as (partition by run_id)
 ),
 
 ordered as (
@@ -51,8 +57,10 @@ ordered as (
                 elapsed_seconds desc nulls last, is_in_repeated_hour, key_rank,
                 -- A pending range shrinks from its front as its tasks start.
                 try_cast(regexp_extract(job_id, '\[(\d+)', 1) as bigint) desc nulls first,
-                job_id_raw <> job_id desc, job_id, state, user_name, account, partition_name, qos, job_name,
-                alloc_tres, node_list, cpu_count, eligible_epoch
+                job_id_raw <> job_id desc, job_id,
+                -- Descending, so that the last value of a file that was cut short loses to the whole one.
+                state desc, user_name desc, account desc, partition_name desc, qos desc, job_name desc,
+                alloc_tres desc, node_list desc, cpu_count desc, eligible_epoch
         ) as precedence,
         greatest(
             from_epoch,
@@ -78,7 +86,8 @@ select
     best_text(job_name, precedence) as job_name,
     best_text(user_name, precedence) as user_name,
     best_text(account, precedence) as account,
-    best_text(partition_name, precedence) as partition_name,
+    -- A pending record lists every partition that the job might run in.
+    best_text(if(precedence > 1 and contains(partition_name, ','), null, partition_name), precedence) as partition_name,
     best_text(qos, precedence) as qos,
     best_text(state, precedence) as state,
     arg_min(is_finished, precedence) as is_finished,

@@ -3,7 +3,7 @@
 
 with partial as (
     select
-        record_id, cluster, match_id, key_rank, anchor_epoch, span_seconds, is_finished,
+        record_id, cluster, match_id, key_rank, anchor_epoch, span_seconds, is_finished, state,
         is_in_repeated_hour, ends_at_midnight,
         -- Array tasks whose ids were cut alike are different jobs.
         if(is_cut(job_id) and job_id_raw is null, record_id, null) as cut_record_id
@@ -56,7 +56,7 @@ with_start as (
     from ordered
 ),
 
--- With no time at all, only the length tells one run of an id from another.
+-- With no time at all, only the length and the state tell one run of an id from another.
 timeless as (
     select
         record_id,
@@ -65,7 +65,10 @@ timeless as (
             case
                 when span_seconds is null or cut_record_id is not null
                     then 'row' || row_number() over (same_export order by record_id)
-                when is_finished then 'length' || span_seconds
+                when is_finished then concat(
+                    'length', span_seconds, '#',
+                    dense_rank() over (partition by record_id >> 36, cluster, match_id, span_seconds order by state)
+                )
                 when not is_finished then 'open'
                 else 'run' || dense_rank() over (same_export order by span_seconds desc)
             end

@@ -80,6 +80,9 @@ findings as (
         from roofline_jobs
     )
     union all
+    select cluster, run_count, null, 'unnamed_cluster', null
+    from tallies where cluster = 'unknown' and (select count(*) from clusters) > 1
+    union all
     select archived.cluster, 1, null, 'other_cluster_name', runs.cluster
     from int_archive_runs as archived
     inner join int_runs as runs on (runs.job_id_raw, runs.begin_epoch) = (archived.job_id_raw, archived.start_epoch)
@@ -97,6 +100,7 @@ advice (topic, message) as (
     ('shared_gpus', 'on shards or MPS, which Slurm does not count as GPUs'),
     ('no_gpus_tracked', 'and not one shows a GPU; if there are GPUs, add gres/gpu to AccountingStorageTRES'),
     ('gpu_partition_without_gpu', 'in a GPU partition with no GPU in AllocTRES, and counted as CPU jobs'),
+    ('unnamed_cluster', 'that name no cluster, and may be counted under a named one too; give their files again with --cluster'),
     ('no_samples', 'in the archive without roofline samples; roofline_jobs.skip_reason says why'),
     ('no_roof', 'with samples but no roof; give peaks in [clusters.<cluster>.peaks.<subcluster>]'),
     ('above_roof', 'mostly above the roof, so the peaks are probably wrong; correct them in [clusters.<cluster>.peaks.<subcluster>]'),

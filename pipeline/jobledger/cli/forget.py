@@ -1,7 +1,7 @@
 import click
 
 from jobledger.cli.options import Place, with_place
-from jobledger.cli.output import progress, say
+from jobledger.cli.output import progress, say, warn
 from jobledger.errors import JobledgerError
 from jobledger.reports.status import counted, ledger_lines
 from jobledger.store.database import open_published
@@ -15,7 +15,7 @@ from jobledger.store.lock import locked
 def command(paths: tuple[str, ...], latest: bool, place: Place) -> None:
     """Take files back out of the warehouse, for good.
 
-    A PATH is a file, a folder or a glob, and need not exist any more. Copies of a file go with it.
+    A PATH is a file, a folder or a glob, and need not exist any more.
     A later run that is given the file reads it again.
     """
     from jobledger.ingest.forget import forget
@@ -26,10 +26,13 @@ def command(paths: tuple[str, ...], latest: bool, place: Place) -> None:
     with progress(), locked(place.warehouse):
         removed = forget(place.warehouse, place.settings, paths, only_latest=latest)
         publish(place.warehouse, place.settings, spare_readers=False)
-    for reading in removed:
-        say(
-            f"Forgot {reading.path} ({'a copy' if reading.copy_of else counted(reading.record_count, 'record')})"
-        )
+    for reading, kept_for in removed:
+        if kept_for:
+            warn(
+                f"Forgot {reading.path}, but its rows stay: {kept_for} has the same content. Forget that too to remove them."
+            )
+        else:
+            say(f"Forgot {reading.path} ({counted(reading.record_count, 'record')})")
     with open_published(place.warehouse) as connection:
         for line in ledger_lines(connection):
             say(line)

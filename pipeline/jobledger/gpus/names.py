@@ -7,7 +7,12 @@ from typing import NamedTuple
 from jobledger.gpus.catalog import UNKNOWN, devices, model_facts
 
 _MAX_TOKENS = 32
-_MIG_PROFILE = re.compile(r"(?<![a-z0-9])(?:\d+c\.)?([1-7])(?:g[._-]?(\d+)gb?|g?\.(\d+)(?:gb)?)(?![a-z0-9])")
+_MEMORY = re.compile(r"\d+gb")
+# 3g.40gb, 3g_40gb, 3.40 or 3g; but not the 4.0 of a bus.
+_MIG_PROFILE = re.compile(
+    r"(?<![a-z0-9])(?:\d+c\.)?(?P<slices>[1-7])"
+    r"(?:g[._-]?(?P<memory>\d+)gb?|g?\.(?P<short_memory>[5-9]|[1-9]\d+)(?:gb)?|g)(?![a-z0-9])"
+)
 
 
 class Gpu(NamedTuple):
@@ -29,15 +34,20 @@ class GpuNames:
         ]
 
     def identify(self, name: str) -> Gpu:
-        if alias := self._aliases.get("".join(_tokens(name))):
-            return alias
+        """An alias names the card; a slice of it stays a slice."""
         mig = _MIG_PROFILE.search(name.lower())
         tokens = _tokens(_MIG_PROFILE.sub(" ", name.lower()))
-        alias = self._aliases.get("".join(tokens))
+        without_memory = [token for token in tokens if not _MEMORY.fullmatch(token)]
+        own_alias = self._aliases.get("".join(_tokens(name)))
+        alias = own_alias or self._aliases.get("".join(tokens)) or self._aliases.get("".join(without_memory))
         model = alias.gpu_model if alias else self._model(tokens)
-        if mig:
-            return Gpu(model, f"{mig[1]}g.{mig[2] or mig[3]}gb")
-        return Gpu(model, _slice_named_by_memory(model, tokens))
+        profile = (alias and alias.mig_profile) or (
+            _profile(mig) if mig else _slice_named_by_memory(model, tokens)
+        )
+        # A slice of unknown size must not pass for a whole card.
+        if not profile and not own_alias and ("mig" in tokens or _memory_below_any_card(model, tokens)):
+            return Gpu(None, None)
+        return Gpu(model, profile)
 
     def _model(self, tokens: list[str]) -> str | None:
         words = {
@@ -59,13 +69,22 @@ def _tokens(name: str) -> list[str]:
     return re.findall(r"[a-z0-9]+", name.lower())[:_MAX_TOKENS]
 
 
+def _profile(mig: re.Match[str]) -> str:
+    memory_gb = mig["memory"] or mig["short_memory"]
+    return f"{mig['slices']}g.{memory_gb}gb" if memory_gb else f"{mig['slices']}g"
+
+
 def _slice_named_by_memory(model: str | None, tokens: list[str]) -> str | None:
     """`h100_40gb` is a slice, because no H100 is that small; `a100_40gb` is a card."""
+    memory = _memory_below_any_card(model, tokens)
+    return next(
+        (each for each in model_facts()["mig_profiles"].get(model, []) if each.endswith(f".{memory}")), None
+    )
+
+
+def _memory_below_any_card(model: str | None, tokens: list[str]) -> str | None:
     if model is None or model not in model_facts()["mig_profiles"]:
         return None
-    smallest_card_gb = min(device["memory_gb"] for device in devices()[model])
-    for profile in model_facts()["mig_profiles"][model]:
-        memory = profile.split(".")[1]
-        if memory in tokens and int(memory.removesuffix("gb")) < smallest_card_gb:
-            return str(profile)
-    return None
+    # Some sites name a card by its usable memory, which is a little less.
+    least_gb = 0.9 * min(device["memory_gb"] for device in devices()[model])
+    return next((token for token in tokens if _MEMORY.fullmatch(token) and int(token[:-2]) < least_gb), None)

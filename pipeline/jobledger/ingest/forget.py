@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
 
 from jobledger.config import Settings
 from jobledger.errors import JobledgerError
@@ -11,6 +14,12 @@ from jobledger.ingest.discover import absolute, path_text
 from jobledger.store.lock import locked
 from jobledger.store.manifest import Manifest, Reading, load_manifest
 from jobledger.store.warehouse import Warehouse
+
+
+class Forgotten(NamedTuple):
+    reading: Reading
+    # A file with the same content, for which the rows stay.
+    kept_for: str | None
 
 
 def readings_under(manifest: Manifest, source: str) -> list[Reading]:
@@ -31,8 +40,8 @@ def _matches(path: Path, pattern: Path) -> bool:
 
 def forget(
     warehouse: Warehouse, settings: Settings, sources: Sequence[str], *, only_latest: bool = False
-) -> list[Reading]:
-    """Remove what the files gave, and the record of their copies. Returns the readings removed."""
+) -> list[Forgotten]:
+    """Leave the warehouse as if the files had never been given. Returns what was removed."""
     with locked(warehouse):
         manifest = load_manifest(warehouse)
         chosen: list[Reading] = []
@@ -43,7 +52,21 @@ def forget(
                 )
             chosen += {reading.path: reading for reading in readings}.values() if only_latest else readings
         ids = {reading.reading_id for reading in chosen}
-        removed = [each for each in manifest.readings if each.reading_id in ids or each.copy_of in ids]
-        manifest.readings = [reading for reading in manifest.readings if reading not in removed]
+        removed = [reading for reading in manifest.readings if reading.reading_id in ids]
+        manifest.readings = [reading for reading in manifest.readings if reading.reading_id not in ids]
+        forgotten = [Forgotten(reading, _keeper(manifest, reading)) for reading in removed]
         commit_settled(warehouse, manifest, settings)
-        return removed
+        return forgotten
+
+
+def _keeper(manifest: Manifest, removed: Reading) -> str | None:
+    """The other file with the same content. If that was known only as a copy, it takes over the rows."""
+    for index, other in enumerate(manifest.readings):
+        if other.reading_id == removed.copy_of:
+            return other.path
+        if other.copy_of == removed.reading_id:
+            manifest.readings[index] = msgspec.structs.replace(
+                removed, path=other.path, modified_ns=other.modified_ns
+            )
+            return other.path
+    return None

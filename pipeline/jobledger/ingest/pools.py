@@ -104,7 +104,7 @@ class LocalPool:
         for worker in self._workers:
             if not worker.task.done():
                 worker.kill()
-            worker.executor.shutdown(wait=False)
+            worker.executor.shutdown()
 
     def _start_worker(self) -> _Worker:
         # Spawned, because a fork would copy the threads of Dagster, DuckDB and Arrow in mid-step.

@@ -44,10 +44,14 @@ def land_export(warehouse: Warehouse, path: Path, reading: Reading, workers: int
                 has_cluster = "Cluster" in batch.jobs.column_names
                 clusters.update(pc.unique(batch.jobs["Cluster"]).to_pylist() if has_cluster else [None])
             cut_columns |= batch.cut_columns
+            if batch.lacks_line_end and (last_column := batch.jobs.column_names[-1]) in ACCOUNTED_FIELDS:
+                reading.messages.append(
+                    f"its last line has no line end; if it was still being written, that {last_column} is cut short"
+                )
             step_count += len(batch.steps)
             reading.record_count += len(batch.jobs)
             reading.reject_count += len(batch.rejects)
-            log.info("Reading %s: %s job rows", path.name, f"{reading.record_count:,}")
+            log.info("Reading %s: %s job rows", Path(reading.path).name, f"{reading.record_count:,}")
     except UnreadableFileError as error:
         fail(reading, str(error))
         reading.reject_count = 0
@@ -61,7 +65,7 @@ def land_export(warehouse: Warehouse, path: Path, reading: Reading, workers: int
         return reject_parts
     reading.named_clusters = sorted(name for name in clusters if name and not name.endswith("+"))
     reading.has_unnamed_rows = len(clusters) > len(reading.named_clusters)
-    reading.messages = list(dict.fromkeys(filter(None, map(missing_columns_message, layouts))))
+    reading.messages[:0] = dict.fromkeys(filter(None, map(missing_columns_message, layouts)))
     if cut := [column for column in ACCOUNTED_FIELDS if column in cut_columns and column != "State"]:
         reading.messages.append(
             f"its fixed widths have cut values of {', '.join(cut)}: cut names end in '+', and other cut "

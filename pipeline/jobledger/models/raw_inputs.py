@@ -50,7 +50,9 @@ RAW_TABLES: dict[str, Schema] = {
     },
 }
 _READINGS = {
-    **dict.fromkeys(["path", "kind", "status", "timezone", "default_cluster", "message"], "varchar"),
+    **dict.fromkeys(
+        ["path", "digest", "kind", "status", "timezone", "default_cluster", "message"], "varchar"
+    ),
     **dict.fromkeys(["reading_id", "size_bytes", "record_count", "reject_count"], "bigint"),
     "read_at": "timestamptz",
     "clusters": "varchar[]",
@@ -87,6 +89,7 @@ def load_raw_inputs(
         {
             "reading_id": reading.reading_id,
             "path": reading.path,
+            "digest": reading.digest,
             "kind": reading.kind,
             "status": reading.status,
             "timezone": reading.given.timezone,

@@ -46,7 +46,7 @@ def decoded_blocks(path: Path) -> Iterator[bytes]:
     if encoding := _utf16_encoding(first):
         for text in codecs.iterdecode(itertools.chain([first], blocks), encoding, errors="replace"):
             yield text.encode()
-    elif b"\0" in first[:16] or first.count(b"\0", 0, 1024) > 3:
+    elif b"\0" in first[:16] or first[:1024].partition(b"\n")[0].count(b"\0") > 3:
         raise UnreadableFileError("it is a binary file, not text")
     else:
         yield first.removeprefix(codecs.BOM_UTF8)

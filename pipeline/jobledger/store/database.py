@@ -46,6 +46,8 @@ def open_published(warehouse: Warehouse) -> Connection:
     connection = new_connection()
     try:
         connection.execute(f"attach {sql_text(warehouse.database)} as jobledger (read_only); use jobledger")
+        # With no other database left, the connection's cursors find the tables too.
+        connection.execute("detach memory")
         [(format_version,)] = connection.execute("select format_version from publication").fetchall()
         check_format(warehouse, format_version)
         connection.execute(f"set variable {ROOT_VARIABLE} = {sql_text(glob.escape(str(warehouse.root)))}")

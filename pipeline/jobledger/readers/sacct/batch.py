@@ -19,6 +19,8 @@ class Batch:
     rejects: list[Reject]
     # Columns in which a fixed width has cut a job's value.
     cut_columns: set[str] = field(default_factory=set)
+    # Whether the file ends here without a line end, so that its last value may be cut short.
+    lacks_line_end: bool = False
 
 
 def id_column(columns: Sequence[str]) -> str:

@@ -34,15 +34,24 @@ def read_sacct(path: Path, given_columns: tuple[str, ...] | None, workers: int) 
         return
     if _YAML_START.match(first):
         raise UnreadableFileError("it is YAML, which jobledger does not read; export with -P or --json")
+    last_byte = b""
+
+    def watched_blocks() -> Iterator[bytes]:
+        nonlocal last_byte
+        for block in itertools.chain([first], blocks):
+            last_byte = block[-1:] or last_byte
+            yield block
+
     threads = min(workers, MAX_THREADS)
     with ThreadPoolExecutor(threads) as pool:
         parsing: deque[Future[Batch]] = deque()
-        for chunk in cut_into_chunks(line_blocks(itertools.chain([first], blocks)), given_columns):
+        for chunk in cut_into_chunks(line_blocks(watched_blocks()), given_columns):
             parsing.append(pool.submit(_parse, chunk))
             if len(parsing) > 2 * threads:
                 yield parsing.popleft().result()
-        while parsing:
-            yield parsing.popleft().result()
+        *earlier, last = (future.result() for future in parsing)
+    last.lacks_line_end = last_byte not in b"\r\n"
+    yield from [*earlier, last]
 
 
 def _parse(chunk: Chunk) -> Batch:

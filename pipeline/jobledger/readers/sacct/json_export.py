@@ -36,8 +36,10 @@ def read_json(text: bytes) -> Iterator[Batch]:
             try:
                 new = [[row.get(column) for column in COLUMNS] for row in job_rows(msgspec.json.decode(job))]
                 reason = layout.misfit([cell or "" for cell in new[0]])
-            except (AttributeError, KeyError, TypeError, ValueError, msgspec.DecodeError) as error:
-                reason = f"it is not shaped like a job of sacct --json ({type(error).__name__}: {error})"
+            except KeyError as error:
+                reason = f"it lacks the key {error}"
+            except (AttributeError, TypeError, ValueError, msgspec.DecodeError):
+                reason = "it is not shaped like a job of sacct --json"
             if reason:
                 rejects.append(
                     Reject(next(positions), f"entry {number} of jobs: {reason}", bytes(job).decode())

@@ -12,7 +12,7 @@ _NEEDS: list[tuple[str, list[set[str]], str]] = [
     ("Elapsed", [{"ElapsedRaw"}, {"Start", "End"}], "hours are unknown"),
     ("AllocTRES", [{"AllocGRES"}, {"ReqGRES", "NNodes"}, {"ReqGRES", "AllocNodes"}], "GPU-hours are unknown"),
     ("AllocCPUS", [{"NCPUS"}, {"AllocTRES"}, {"CPUTime"}, {"CPUTimeRAW"}], "CPU-hours are unknown"),
-    ("Start", [], "hours have no day unless End gives one, and a resized job is overcounted"),
+    ("Start", [], "without End either, hours have no day and a resized job is overcounted"),
     ("Submit", [], "waits are unknown"),
     ("Suspended", [], "GPUs held by suspended jobs are not counted"),
     ("User", [], "users are unknown"),

@@ -1,5 +1,6 @@
 """sacct does not quote, so a row can have more fields than columns. The typed columns say which to rejoin."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from jobledger.readers.sacct.fields import ACCOUNTED_FIELDS, TRES, Kind, kind_of
 MAX_EXTRA_FIELDS = 256
 # Outside the accounted columns, a Slurm release may print something that the patterns do not know.
 MAX_MISFITS = 1
+_TIME_OR_DURATION = re.compile(r"[\dT -]*\d\d:\d\d:\d\d")
 
 
 class Candidate(NamedTuple):
@@ -28,7 +30,7 @@ def realign(pieces: Sequence[str], columns: Sequence[str], delimiter: str) -> li
         extended: dict[int, list[Candidate]] = {}
         for used, candidates in ways.items():
             rest = pieces[index + used : index + extra + 1]
-            for taken, step in _cells(column, rest, delimiter):
+            for taken, step in _cells(column, rest, delimiter, len(columns)):
                 extended.setdefault(used + taken, []).extend(_joined(before, step) for before in candidates)
         ways = {used: best for used, candidates in extended.items() if (best := _best_two(candidates))}
     best = ways.get(extra, [])
@@ -37,11 +39,18 @@ def realign(pieces: Sequence[str], columns: Sequence[str], delimiter: str) -> li
     return list(best[0].cells)
 
 
-def _cells(column: str, pieces: Sequence[str], delimiter: str) -> Iterator[tuple[int, Candidate]]:
+def _cells(
+    column: str, pieces: Sequence[str], delimiter: str, column_count: int
+) -> Iterator[tuple[int, Candidate]]:
     """Each value that the column could have, with the number of extra pieces that it takes."""
     kind = kind_of(column)
     is_accounted = column in ACCOUNTED_FIELDS
+    typed_count = 0
     for taken in range(len(pieces) if kind.delimiter_cost else 1):
+        # Text does not hold times and durations as fields of their own. A second row, glued on, does.
+        typed_count += taken > 0 and _TIME_OR_DURATION.fullmatch(pieces[taken]) is not None
+        if typed_count > 1 or (typed_count and taken >= column_count - 1):
+            return
         value = delimiter.join(pieces[: taken + 1])
         if not kind.may_hold_newline:
             value = value.strip(" ")
