@@ -73,9 +73,8 @@ def main() -> None:
         archive, huge = folder / "archive", folder / "huge"
         sample_count = write_archive(archive, arguments.jobs, days=90)
         packed_gb = sum(path.stat().st_size for path in archive.rglob("*.gz")) / 1e9
-        print(
-            f"{arguments.jobs:,} jobs, {sample_count:,} samples, {packed_gb:.2f} GB packed; {workers} workers; {describe_machine()}"
-        )
+        print(f"{arguments.jobs:,} jobs, {sample_count:,} samples, {packed_gb:.2f} GB packed")
+        print(f"{workers} workers; {describe_machine()}")
         run = typical([load(archive, folder, workers, sample_count) for _ in range(3)])
         show("jobledger run --archive", run)
         parquet = dataframes(ours, archive, folder, workers, "parquet")
