@@ -1,6 +1,7 @@
 """The settings file, `jobledger.toml`."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +14,19 @@ from jobledger.errors import WrongCallError, cause_of
 from jobledger.hostlist import expand_hosts
 
 TEMPLATE = Path(__file__).with_name("config_template.toml")
+LOG_PATTERN_GROUPS = (
+    *("job_id", "job_name", "cluster", "user", "account", "partition", "state", "start", "end", "elapsed"),
+    *("elapsed_seconds", "nodes", "tres", "gpu_model", "gpu_count", "gpus_per_node"),
+)
+# The phases of aggregate_attribution_compute.py, by keyword.
+DEFAULT_PHASES = {
+    **dict.fromkeys(["soc91_enrich", "enrich_pool"], "1_enrichment"),
+    **dict.fromkeys(["attribution", "tracstar"], "2_attribution"),
+    "precond": "2c_preconditioner",
+    **dict.fromkeys(["unlearn", "ngdiff"], "3_unlearning"),
+    "eval_unlearn": "3_unlearning_eval",
+    **dict.fromkeys(["evaluation", "olmes", "eval_arc", "eval_bbh"], "4_evaluation"),
+}
 
 
 def checked_zone(name: str) -> str:
@@ -26,6 +40,16 @@ def checked_zone(name: str) -> str:
 def _checked_host_list(host_list: str) -> str:
     expand_hosts(host_list)
     return host_list
+
+
+def _checked_log_pattern(pattern: str) -> str:
+    try:
+        groups = set(re.compile(pattern.encode()).groupindex)
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+    if not groups or groups - set(LOG_PATTERN_GROUPS):
+        raise ValueError(f"{pattern!r} needs groups such as (?P<elapsed>...), named {', '.join(LOG_PATTERN_GROUPS)}")
+    return pattern
 
 
 Zone = Annotated[str, AfterValidator(checked_zone)]
@@ -51,7 +75,12 @@ class Section(BaseModel):
 class Sources(Section):
     sacct: list[str] = []
     sacct_columns: str | None = None
+    logs: list[str] = []
     archive: list[str] = []
+
+
+class Logs(Section):
+    patterns: list[Annotated[str, AfterValidator(_checked_log_pattern)]] = []
 
 
 class Gpus(Section):
@@ -100,6 +129,8 @@ class Settings(Section):
     memory_limit: str = Field(default="2GB", pattern=r"^\d+(\.\d+)? ?[MGT]i?B$")
     worker_timeout_seconds: float = Field(default=600, gt=0)
     sources: Sources = Sources()
+    logs: Logs = Logs()
+    phases: dict[Annotated[str, Field(min_length=1)], str] = DEFAULT_PHASES
     archive: Archive = Archive()
     gpus: Gpus = Gpus()
     clusters: dict[str, Cluster] = {}

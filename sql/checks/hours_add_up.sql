@@ -8,6 +8,8 @@ with totals as (
     union all by name
     select 'usage_daily' as table_name, sum(columns('_hours$')) from usage_daily
     union all by name
+    select 'usage_outcomes' as table_name, sum(columns('_hours$')) from usage_outcomes
+    union all by name
     select 'usage_by_user' as table_name, sum(columns('_hours$')) from usage_by_user
     union all by name
     select 'usage_by_group' as table_name, sum(columns('_hours$')) from usage_by_group

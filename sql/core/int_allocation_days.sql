@@ -1,5 +1,5 @@
 -- Time on each allocation, cut at the cluster's local midnights.
--- Grain: one row per day, allocation_key and the dimensions of usage_daily.
+-- Grain: one row per day, allocation_key and the dimensions of usage_outcomes.
 -- A run with no known date has a NULL day. Suspended time is spread evenly over a span's days.
 
 with spans as (
@@ -43,7 +43,7 @@ cut as (
 )
 
 select
-    usage_date, cluster, user_name, account, group_name, partition_name, qos, phase, allocation_key,
+    usage_date, cluster, user_name, account, group_name, partition_name, qos, phase, state, source, is_inferred, allocation_key,
     sum(day_seconds)::bigint as held_seconds,
     exact_sum(cpu_count * (day_seconds * running_seconds / held_seconds)) as cpu_seconds
 from cut

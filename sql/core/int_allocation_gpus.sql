@@ -75,12 +75,13 @@ identified as (
             case
                 when types.gpu_model is not null then null
                 when by_node.covers_all_nodes then by_node.mig_profile
-                else by_partition.mig_profile
+                when by_partition.gpu_model is not null then by_partition.mig_profile
+                else hinted.mig_profile
             end
         ) as mig_profile
     from gpus
     left join types using (gpu_type)
-    left join (select gpu_type as gpu_type_hint, gpu_model from types) as hinted using (gpu_type_hint)
+    left join (select gpu_type as gpu_type_hint, gpu_model, mig_profile from types) as hinted using (gpu_type_hint)
     left join (select * from node_models where covers_all_nodes) as renamed using (cluster, node_list, gpu_type)
     left join (select cluster, node_list, gpu_type as card_type, gpu_model from node_models where covers_all_nodes) as renamed_card
         using (cluster, node_list, card_type)

@@ -1,37 +1,41 @@
--- Every run, once, whichever sources know it. sacct wins, and the archive fills its gaps.
+-- Every run, once, whichever sources know it. A log fills the gaps of the others, and gives the phase.
 -- Grain: one row per run.
 
-with archived as (
-    select matches.run_id, archived.* exclude (run_id)
-    from int_archive_runs as archived
-    inner join int_archive_matches as matches using (archive_key)
-    qualify row_number() over (partition by matches.run_id order by archived.held_seconds desc, archived.run_id) = 1
-),
-
-runs as (
+with runs as (
     select
-        'sacct' as source,
-        sacct.* replace (
-            coalesce(sacct.job_name, archived.job_name) as job_name,
-            coalesce(uncut(sacct.user_name), archived.user_name, sacct.user_name) as user_name,
-            coalesce(uncut(sacct.account), archived.account, sacct.account) as account,
-            coalesce(uncut(sacct.partition_name), archived.partition_name, sacct.partition_name) as partition_name,
-            coalesce(sacct.state, archived.state) as state,
-            coalesce(sacct.start_epoch, archived.start_epoch) as start_epoch,
-            coalesce(sacct.held_seconds, archived.held_seconds) as held_seconds,
-            coalesce(sacct.running_seconds, archived.held_seconds) as running_seconds,
-            coalesce(sacct.node_count, archived.node_count) as node_count,
-            coalesce(sacct.node_list, archived.node_list) as node_list,
-            coalesce(sacct.cpu_count, archived.cpu_count) as cpu_count,
-            coalesce(sacct.alloc_tres, if(coalesce(alloc_gres, req_gres) is null, archived.alloc_tres, null)) as alloc_tres
+        recorded.* replace (
+            coalesce(recorded.job_name, logs.job_name) as job_name,
+            coalesce(uncut(recorded.user_name), logs.user_name, recorded.user_name) as user_name,
+            coalesce(uncut(recorded.account), logs.account, recorded.account) as account,
+            coalesce(uncut(recorded.partition_name), logs.partition_name, recorded.partition_name) as partition_name,
+            coalesce(recorded.state, logs.state) as state,
+            coalesce(recorded.start_epoch, if(recorded.held_seconds = 0, null, logs.start_epoch)) as start_epoch,
+            coalesce(recorded.held_seconds, logs.held_seconds) as held_seconds,
+            coalesce(recorded.running_seconds, logs.held_seconds) as running_seconds,
+            coalesce(recorded.node_count, logs.node_count) as node_count,
+            coalesce(recorded.node_list, logs.node_list) as node_list,
+            coalesce(recorded.cpu_count, logs.cpu_count) as cpu_count,
+            coalesce(recorded.alloc_tres, if(coalesce(alloc_gres, req_gres) is null, logs.alloc_tres, null)) as alloc_tres,
+            coalesce(recorded.gpu_type_hint, logs.gpu_type_hint) as gpu_type_hint
         ),
-        archived.gpu_type_hint
-    from int_sacct_runs as sacct
-    left join archived using (run_id)
+        links.run_id is not null as has_log,
+        links.phase as log_phase,
+        coalesce(
+            (recorded.held_seconds is null and logs.is_time_inferred)
+            or (coalesce(recorded.alloc_tres, alloc_gres, req_gres) is null and logs.is_gpu_count_inferred),
+            false
+        ) as is_inferred
+    from int_recorded_runs as recorded
+    left join int_log_links as links using (run_id)
+    left join int_log_runs as logs on logs.log_run_id = links.own_log_run_id
     union all by name
-    select 'archive' as source, * exclude (archive_key), held_seconds as running_seconds
-    from int_archive_runs
-    anti join int_archive_matches using (archive_key)
+    select
+        'log' as source, links.run_id, cluster, job_id, job_id_raw, job_name, user_name, account, partition_name,
+        state, if(state is not null or end_epoch is not null, true, null) as is_finished, start_epoch, end_epoch,
+        held_seconds, held_seconds as running_seconds, node_count, node_list, cpu_count, alloc_tres, gpu_type_hint,
+        true as has_log, links.phase as log_phase, is_time_inferred or is_gpu_count_inferred as is_inferred
+    from int_log_runs as logs
+    inner join int_log_links as links on links.run_id = logs.log_run_id
 ),
 
 site as (
@@ -40,7 +44,7 @@ site as (
 )
 
 select
-    runs.* exclude (start_epoch, eligible_epoch),
+    runs.* exclude (start_epoch, eligible_epoch, has_log, log_phase),
     if(start_epoch is null, null, greatest(start_epoch, submit_epoch)) as begin_epoch,
     -- What follows a resize did not wait.
     if(
@@ -49,7 +53,7 @@ select
         null
     ) as wait_seconds,
     coalesce(by_user.group_name, by_account.group_name, runs.account) as group_name,
-    null::varchar as phase,
+    coalesce(log_phase, by_name.phase, if(has_log, 'other', null)) as phase,
     -- Runs with the same key hold the same GPUs, which are then worked out once.
     hash(
         concat_ws(
@@ -62,3 +66,4 @@ from runs
 cross join site
 left join site_user_groups as by_user using (user_name)
 left join site_account_groups as by_account using (account)
+left join int_name_phases as by_name using (job_name)

@@ -9,9 +9,10 @@ with gpus as (
         mig_profile,
         string_agg(gpu_type, '+' order by gpu_type) as gpu_type,
         sum(gpu_count)::bigint as gpu_count,
-        exact_sum(h200_count) as h200_count,
+        min(card_share * h200_factor) as h200_per_gpu,
         exact_sum(weighted_count) as weighted_count
     from int_allocation_gpus
+    inner join gpu_catalog using (gpu_model)
     group by allocation_key, gpu_model, mig_profile
 )
 
@@ -22,7 +23,7 @@ select
     gpus.gpu_type,
     gpus.gpu_count,
     gpus.gpu_count * runs.held_seconds / 3600 as gpu_hours,
-    gpus.h200_count * runs.held_seconds / 3600 as h200_hours,
+    gpu_hours * gpus.h200_per_gpu as h200_hours,
     gpus.weighted_count * runs.held_seconds / 3600 as weighted_gpu_hours
 from int_runs as runs
 inner join gpus using (allocation_key)

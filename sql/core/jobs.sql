@@ -31,6 +31,7 @@ select
     runs.phase,
     runs.state,
     runs.is_finished,
+    runs.is_inferred,
     instant(runs.submit_epoch) as submitted_at,
     instant(runs.begin_epoch) as started_at,
     if(not runs.is_finished or runs.end_epoch < runs.begin_epoch, null, instant(runs.end_epoch)) as ended_at,

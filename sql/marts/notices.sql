@@ -31,9 +31,11 @@ of_runs as (
         tallies.held_hours * totals.gpu_count as gpu_hours,
         unnest([
             if(is_runaway, 'runaway', if(is_unfinished, 'unfinished', null)),
-            if(is_unmeasured, 'unknown_time', if(is_undated, 'undated', null)),
-            if(lacks_cpus, 'unknown_cpus', null),
-            if(not is_gpu_count_stated, 'unknown_gpus', null),
+            if(is_undated and not is_unmeasured, 'undated', null),
+            -- What logs lack is listed in log_jobs.
+            if(is_unmeasured and source <> 'log', 'unknown_time', null),
+            if(lacks_cpus and source <> 'log', 'unknown_cpus', null),
+            if(not is_gpu_count_stated and source <> 'log', 'unknown_gpus', null),
             if(has_shared_gpu and not has_gpus, 'shared_gpus', null),
             if(is_gpu_count_stated and not cluster_shows_gpus and source = 'sacct', 'no_gpus_tracked', null),
             if(lacks_expected_gpu and cluster_shows_gpus, 'gpu_partition_without_gpu', null)
@@ -81,7 +83,7 @@ findings as (
     )
     union all
     select cluster, run_count, null, 'unnamed_cluster', null
-    from tallies where cluster = 'unknown' and (select count(*) from clusters) > 1
+    from tallies where cluster = 'unknown' and source <> 'log' and (select count(distinct cluster) from tallies where source <> 'log') > 1
     union all
     select archived.cluster, 1, null, 'other_cluster_name', runs.cluster
     from int_archive_runs as archived
@@ -94,7 +96,7 @@ advice (topic, message) as (
     ('runaway', 'running for over 60 days, and counted; see `sacctmgr show runawayjobs`'),
     ('unfinished', 'unfinished, and counted as far as they had got'),
     ('unknown_time', 'without a run time, so without hours; export Elapsed'),
-    ('undated', 'without a date, so on no day; export Start'),
+    ('undated', 'without a date, so on no day; an export with Start gives it'),
     ('unknown_cpus', 'without a CPU count; an export with AllocCPUS gives it'),
     ('unknown_gpus', 'without a GPU count; an export with AllocTRES, uncut, gives it'),
     ('shared_gpus', 'on shards or MPS, which Slurm does not count as GPUs'),

@@ -9,7 +9,7 @@ from jobledger.errors import JobledgerError, WrongCallError
 from jobledger.hostlist import expand_hosts
 from jobledger.ingest.sinfo import partition_nodes
 from jobledger.reports.day_usage import MODELS, left_out, write_day_usage
-from jobledger.reports.status import counted
+from jobledger.reports.terminal import counted
 from jobledger.reports.terminal import format_hours
 from jobledger.store.database import Connection
 from jobledger.store.manifest import Reading, load_manifest

@@ -6,7 +6,7 @@ import click
 
 from jobledger.cli.options import DAY, Place, with_place, workers_option
 from jobledger.cli.output import progress, say, warn
-from jobledger.reports.status import counted
+from jobledger.reports.terminal import counted
 from jobledger.store.database import open_published
 
 QUALITIES = ("ok", "idle", "short_job", "above_roof", "no_roof", "negative")

@@ -1,9 +1,10 @@
 import click
 
 from jobledger.cli.options import Place, with_place
-from jobledger.cli.output import progress, say, warn
+from jobledger.cli.output import MAX_FILES_NAMED, progress, say, warn
 from jobledger.errors import JobledgerError
-from jobledger.reports.status import counted, ledger_lines
+from jobledger.reports.status import ledger_lines
+from jobledger.reports.terminal import counted
 from jobledger.store.database import open_published
 from jobledger.store.lock import locked
 
@@ -26,13 +27,15 @@ def command(paths: tuple[str, ...], latest: bool, place: Place) -> None:
     with progress(), locked(place.warehouse):
         removed = forget(place.warehouse, place.settings, paths, only_latest=latest)
         publish(place.warehouse, place.settings, spare_readers=False)
-    for reading, kept_for in removed:
+    for number, (reading, kept_for) in enumerate(removed):
         if kept_for:
             warn(
                 f"Forgot {reading.path}, but its rows stay: {kept_for} has the same content. Forget that too to remove them."
             )
-        else:
+        elif number < MAX_FILES_NAMED:
             say(f"Forgot {reading.path} ({counted(reading.record_count, 'record')})")
+    if len(removed) > MAX_FILES_NAMED:
+        say(f"Forgot {len(removed):,} files in all.")
     with open_published(place.warehouse) as connection:
         for line in ledger_lines(connection):
             say(line)

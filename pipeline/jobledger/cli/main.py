@@ -9,7 +9,10 @@ import click
 from jobledger.errors import JobledgerError, WrongCallError, cause_of
 from jobledger.reports.safe_text import for_terminal
 
-COMMANDS = ("run", "usage", "sql", "status", "forget", "export", "init", "demo", "day-usage", "roofline")
+COMMANDS = (
+    *("run", "usage", "statement", "sql", "status", "forget", "export", "init", "demo"),
+    *("day-usage", "audit", "roofline"),
+)
 
 
 class LazyCommands(click.Group):

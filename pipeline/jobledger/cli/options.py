@@ -73,12 +73,13 @@ def with_selection(command: Command) -> Command:
     @click.option("--group", "groups", multiple=True, metavar="NAME", help="Only this group.")
     @click.option("--account", "accounts", multiple=True, metavar="NAME", help="Only this account.")
     @click.option("--partition", "partitions", multiple=True, metavar="NAME", help="Only this partition.")
+    @click.option("--phase", "phases", multiple=True, metavar="NAME", help="Only this phase.")
     @functools.wraps(command)
     def wrapper(first: datetime | None, last: datetime | None, **options: Any) -> None:
         if first and last and first > last:
             raise click.UsageError("--from is after --to.")
         names = {
-            name: options.pop(name) for name in ("clusters", "users", "groups", "accounts", "partitions")
+            name: options.pop(name) for name in ("clusters", "users", "groups", "accounts", "partitions", "phases")
         }
         days = (first.date() if first else None, last.date() if last else None)
         command(selection=Selection(*days, **names), **options)

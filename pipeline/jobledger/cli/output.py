@@ -19,6 +19,7 @@ from jobledger.store.database import Connection
 
 FILE_FORMATS = ("csv", "json", "parquet")
 MAX_TABLE_ROWS = 2000
+MAX_FILES_NAMED = 20
 
 
 @dataclass(frozen=True)

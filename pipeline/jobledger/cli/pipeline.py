@@ -5,19 +5,21 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from jobledger.cli.options import Place
-from jobledger.cli.output import progress, say, warn, warn_list
+from jobledger.cli.output import MAX_FILES_NAMED, progress, say, warn, warn_list
 from jobledger.errors import WrongCallError
 from jobledger.ingest.archive.load import archives_to_read, has_news
+from jobledger.ingest.job_files import files_to_read
+from jobledger.ingest.logs import log_kind
 from jobledger.ingest.outcome import Outcome
 from jobledger.ingest.request import given_with_files, sources_of
 from jobledger.ingest.sacct import exports_to_read
 from jobledger.models.fingerprint import is_published
-from jobledger.reports.status import counted, failed_jobs, ledger_lines, things_to_look_at
+from jobledger.reports.log_gaps import log_lines
+from jobledger.reports.status import failed_jobs, ledger_lines, things_to_look_at
+from jobledger.reports.terminal import counted
 from jobledger.store.database import open_published
 from jobledger.store.lock import locked
 from jobledger.store.manifest import load_manifest
-
-MAX_FILES_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,9 @@ def run_pipeline(place: Place, named: dict[str, list[str]], flags: RunFlags) -> 
     """`named` has the paths of each kind of source. If it has none at all, the settings' are read."""
     warehouse, settings = place.warehouse, place.settings
     given = given_with_files(settings, flags.timezone, flags.cluster, flags.columns)
-    paths = {kind: named.get(kind, []) if named else None for kind in ("sacct", "archive")}
+    paths = {kind: named.get(kind, []) if named else None for kind in ("sacct", "logs", "archive")}
     is_redo = bool(flags.first_day or flags.last_day)
-    exports = sources_of("sacct", settings, paths["sacct"])
+    exports, logs = (sources_of(kind, settings, paths[kind]) for kind in ("sacct", "logs"))
     archives = archives_to_read(warehouse, settings, paths["archive"], is_redo=is_redo)
     if is_redo and not archives:
         raise WrongCallError(
@@ -47,20 +49,23 @@ def run_pipeline(place: Place, named: dict[str, list[str]], flags: RunFlags) -> 
     with progress(), locked(warehouse):
         before = load_manifest(warehouse)
         opened = exports_to_read(warehouse, before, exports, given)
+        opened_logs = [task.path for task in files_to_read(warehouse, before, log_kind(settings), logs, given)]
         reported: dict[str, dict[str, Any]] = {}
         # Starting Dagster takes seconds, so a run with nothing new does without it.
         if (
             opened
+            or opened_logs
             or is_redo
             or not is_published(warehouse, before, settings)
             or has_news(warehouse, before, archives, given)
         ):
-            sources = {"raw_sacct": exports, "raw_roofline": archives}
+            sources = {"raw_sacct": exports, "raw_logs": logs, "raw_roofline": archives}
             reported = _materialize(
                 place, {asset: {"paths": each, **asdict(flags)} for asset, each in sources.items()}
             )
         outcome = Outcome(warehouse, load_manifest(warehouse))
-        outcome.add_files(exports, opened)
+        outcome.add_files("sacct", exports, opened)
+        outcome.add_files("logs", logs, opened_logs, log_kind(settings).name_pattern)
         outcome.add_archives(archives)
     _summarize(place, outcome, reported)
     return outcome
@@ -97,7 +102,7 @@ def _summarize(place: Place, outcome: Outcome, reported: dict[str, dict[str, Any
             )
         if outcome.archives:
             say(_archive_line(outcome, reported.get("raw_roofline", {})))
-        for line in ledger_lines(connection):
+        for line in ledger_lines(connection) + log_lines(connection):
             say(line)
         warn_list("Look at:", things_to_look_at(connection))
 

@@ -6,6 +6,7 @@ import click
 
 from jobledger.cli.options import Place, with_place
 from jobledger.cli.output import say
+from jobledger.reports.log_gaps import log_lines
 from jobledger.reports.status import ledger_lines, things_to_look_at
 from jobledger.reports.terminal import print_table
 from jobledger.store.database import open_published
@@ -30,7 +31,7 @@ def command(files: bool, place: Place) -> None:
         say(
             f"Files: {statuses['loaded']:,} loaded, {statuses['copy']:,} copies, {statuses['failed']:,} failed"
         )
-        for line in ledger_lines(connection):
+        for line in ledger_lines(connection) + log_lines(connection):
             say(line)
         findings = things_to_look_at(connection)
     if not is_published(warehouse, manifest, place.settings):

@@ -18,6 +18,7 @@ _RAW_ASSETS = {
     "raw_sacct_jobs": "raw_sacct",
     "raw_rejects": "raw_sacct",
     "manifest_readings": "raw_sacct",
+    "raw_log_facts": "raw_logs",
     "raw_archive_jobs": "raw_roofline",
     "raw_archive_samples": "raw_roofline",
 }

@@ -8,11 +8,15 @@ import dagster as dg
 
 from jobledger.defs.site import Site
 from jobledger.ingest.archive.load import Days, archives_to_read, load_archives
+from jobledger.ingest.job_files import load_files
+from jobledger.ingest.logs import log_kind
+from jobledger.store.manifest import Reading
 from jobledger.ingest.request import given_with_files, sources_of
 from jobledger.ingest.sacct import load_exports
 
 SOURCES = [
     dg.AssetSpec("sacct_exports", group_name="sources", description="Files that `sacct` wrote."),
+    dg.AssetSpec("job_logs", group_name="sources", description="What jobs wrote to their output files."),
     dg.AssetSpec("job_archives", group_name="sources", description="ClusterCockpit job archives."),
 ]
 # Only the dates of these partitions matter: each cluster's own zone says which jobs a day has.
@@ -40,13 +44,26 @@ def raw_sacct(config: SourceConfig, site: Site) -> dg.MaterializeResult[None]:
     given = given_with_files(settings, config.timezone, config.cluster, config.columns)
     sources = sources_of("sacct", settings, config.paths)
     readings = load_exports(site.warehouse(), settings, sources, given, config.workers)
+    return _files_read(readings)
+
+
+@dg.asset(group_name="raw", kinds={"parquet"}, deps=["job_logs"])
+def raw_logs(config: SourceConfig, site: Site) -> dg.MaterializeResult[None]:
+    """What each job log says of its runs, with the line that says it."""
+    settings = site.settings()
+    given = given_with_files(settings, config.timezone, config.cluster)
+    sources = sources_of("logs", settings, config.paths)
+    return _files_read(load_files(site.warehouse(), settings, log_kind(settings), sources, given, config.workers))
+
+
+def _files_read(readings: list[Reading]) -> dg.MaterializeResult[None]:
     statuses = Counter(reading.status for reading in readings)
     return dg.MaterializeResult(
         metadata={
             "files_read": statuses["loaded"],
             "files_copied": statuses["copy"],
             "files_failed": statuses["failed"],
-            "job_rows": sum(reading.record_count for reading in readings),
+            "records": sum(reading.record_count for reading in readings),
             "rejected_rows": sum(reading.reject_count for reading in readings),
         }
     )

@@ -38,7 +38,8 @@ def describe_file(path: Path, kind: str, given: Given, reader_version: int) -> R
     try:
         status = path.stat()
         reading.size_bytes, reading.modified_ns = status.st_size, status.st_mtime_ns
-        reading.digest = _digest(path, status)
+        check_is_regular(status)
+        reading.digest = _digest(path)
     except (OSError, UnreadableFileError) as error:
         fail(reading, cause_of(error))
     return reading
@@ -49,11 +50,14 @@ def fail(reading: Reading, cause: str) -> None:
     reading.named_clusters, reading.has_unnamed_rows = [], False
 
 
-def _digest(path: Path, status: os.stat_result) -> str:
+def check_is_regular(status: os.stat_result) -> None:
     if stat.S_ISDIR(status.st_mode):
         raise UnreadableFileError("the folder cannot be listed")
     if not stat.S_ISREG(status.st_mode):
         raise UnreadableFileError("it is a pipe or a device; save it to a file first")
+
+
+def _digest(path: Path) -> str:
     digest = xxhash.xxh3_128()
     with path.open("rb", buffering=0) as file:
         while block := file.read(1 << 20):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import tzlocal
 
 from jobledger.config import Settings, checked_zone
-from jobledger.store.manifest import UNNAMED_CLUSTER, Manifest, Reading, StoredZone, load_manifest
+from jobledger.store.manifest import LEDGER_KINDS, UNNAMED_CLUSTER, Manifest, Reading, StoredZone, load_manifest
 from jobledger.store.parts import commit
 from jobledger.store.warehouse import Warehouse
 
@@ -18,7 +18,9 @@ def needs_cluster(reading: Reading) -> bool:
 
 
 def named_clusters(readings: Iterable[Reading]) -> list[str]:
-    return sorted({cluster for reading in readings for cluster in reading.clusters} - {UNNAMED_CLUSTER})
+    """A stray log from elsewhere does not make a second cluster for the files that name none."""
+    names = {cluster for reading in readings if reading.kind in LEDGER_KINDS for cluster in reading.clusters}
+    return sorted(names - {UNNAMED_CLUSTER})
 
 
 def settle_clusters(manifest: Manifest, settings: Settings) -> None:
@@ -31,7 +33,7 @@ def commit_settled(warehouse: Warehouse, manifest: Manifest, settings: Settings)
     settle_clusters(manifest, settings)
     commit(warehouse, manifest)
     for reading in manifest.loaded():
-        if reading.reading_id in unnamed and reading.joined_cluster:
+        if reading.reading_id in unnamed and reading.joined_cluster and reading.kind in LEDGER_KINDS:
             log.warning(
                 "%s names no cluster and now counts under %s. If that is wrong, give it again with --cluster.",
                 reading.path,
@@ -51,7 +53,7 @@ def _join_the_only_cluster(manifest: Manifest, settings: Settings) -> None:
 
 def _settle_zones(manifest: Manifest, settings: Settings) -> None:
     """Store each cluster's zone: the settings', else the first one given, else the machine's."""
-    readings = sorted(manifest.loaded(), key=lambda reading: reading.reading_id)
+    readings = sorted(manifest.loaded(), key=lambda each: (each.kind not in LEDGER_KINDS, each.reading_id))
     clusters = sorted({cluster for reading in readings for cluster in reading.clusters})
     manifest.cluster_zones = {
         cluster: _zone(

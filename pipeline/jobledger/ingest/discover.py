@@ -1,17 +1,29 @@
 """From the paths that the user gives, which are files, folders or globs, to files."""
 
 import glob
+import itertools
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from jobledger.store.warehouse import Warehouse
 
 
-def find_files(source: str, warehouse: Warehouse) -> list[Path]:
-    """The files of one source, in order."""
-    found = (file for match in matching_paths(source) for file in _files_in(match, warehouse))
-    return sorted({absolute(file) for file in found})
+def find_files(source: str, warehouse: Warehouse, name_pattern: re.Pattern[str] | None = None) -> list[Path]:
+    """The files of one source, in order. In folders, only those whose names fit the pattern."""
+    found = {
+        file for match in matching_paths(source) for file in _files_in(match, warehouse, name_pattern)
+    }
+    return [Path(file) for file in sorted(found)]
+
+
+def source_root(source: str) -> Path:
+    """The folder that a source names: itself, a file's own, or the part of a glob before its first wildcard."""
+    path = Path(source).expanduser()
+    if not os.path.lexists(path):
+        path = Path(*itertools.takewhile(lambda part: not re.search(r"[*?\[]", part), path.parts))
+    return path.resolve() if path.is_dir() else absolute(path).parent
 
 
 def matching_paths(source: str) -> list[Path]:
@@ -23,7 +35,7 @@ def matching_paths(source: str) -> list[Path]:
 def absolute(path: str | Path) -> Path:
     """The name under which the manifest knows a file. A link such as `latest.txt` keeps its own name."""
     path = Path(path).expanduser()
-    return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
+    return path.resolve() if path.name in ("", "..") else Path(os.path.realpath(path.parent), path.name)
 
 
 def path_text(path: Path) -> str:
@@ -31,17 +43,19 @@ def path_text(path: Path) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def _files_in(path: Path, warehouse: Warehouse) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
+def _files_in(path: Path, warehouse: Warehouse, name_pattern: re.Pattern[str] | None) -> Iterator[str]:
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a folder that cannot be entered)
+        yield str(absolute(path))
         return
     unlisted: list[OSError] = []
-    for folder, subfolders, names in os.walk(path, onerror=unlisted.append):
+    for folder, subfolders, names in os.walk(path.resolve(), onerror=unlisted.append):
         subfolders[:] = [
             name
             for name in subfolders
-            if not name.startswith(".") and Path(folder, name).resolve() != warehouse.root
+            if not name.startswith(".") and Path(folder, name) != warehouse.root
         ]
-        yield from (Path(folder, name) for name in names if not name.startswith("."))
+        for name in names:
+            if not name.startswith(".") and (name_pattern is None or name_pattern.fullmatch(name)):
+                yield f"{folder}{os.sep}{name}"
     # A folder that cannot be listed is then reported like a file that cannot be read.
-    yield from (Path(error.filename) for error in unlisted)
+    yield from (error.filename for error in unlisted)

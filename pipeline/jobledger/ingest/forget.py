@@ -54,7 +54,11 @@ def forget(
         ids = {reading.reading_id for reading in chosen}
         removed = [reading for reading in manifest.readings if reading.reading_id in ids]
         manifest.readings = [reading for reading in manifest.readings if reading.reading_id not in ids]
-        forgotten = [Forgotten(reading, _keeper(manifest, reading)) for reading in removed]
+        with_copies = {reading.copy_of for reading in manifest.readings}
+        forgotten = [
+            Forgotten(each, _keeper(manifest, each) if each.copy_of or each.reading_id in with_copies else None)
+            for each in removed
+        ]
         commit_settled(warehouse, manifest, settings)
         return forgotten
 

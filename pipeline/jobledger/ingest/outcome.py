@@ -1,5 +1,6 @@
 """What became of the sources that a run was given."""
 
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from jobledger.store.warehouse import Warehouse
 class Outcome:
     def __init__(self, warehouse: Warehouse, manifest: Manifest) -> None:
         self._warehouse, self._manifest = warehouse, manifest
-        self._latest = {reading.path: reading for reading in manifest.readings}
+        self._latest = {(reading.kind, reading.path): reading for reading in manifest.readings}
         self.read: list[Reading] = []
         self.unchanged: list[Reading] = []
         self.failed: list[Reading] = []
@@ -35,11 +36,12 @@ class Outcome:
         has_rejects = self.failed or any(reading.reject_count for reading in self.files + self.archives)
         return not (self.missing or self._has_unreadable_source or (strict and has_rejects))
 
-    def add_files(self, sources: Sequence[str], opened: Collection[Path]) -> None:
+    def add_files(self, kind: str, sources: Sequence[str], opened: Collection[Path], name_pattern: re.Pattern[str] | None = None) -> None:
         opened_names = set(map(path_text, opened))
         readings: dict[str, Reading] = {}
         for source in sources:
-            found = self._readings(source, find_files(source, self._warehouse), "it holds no file")
+            paths = find_files(source, self._warehouse, name_pattern)
+            found = self._readings(kind, source, paths, f"it holds no file that --{kind} reads")
             self._has_unreadable_source |= bool(found) and all(
                 each.status == "failed" for each in found.values()
             )
@@ -57,15 +59,15 @@ class Outcome:
         for source in sources:
             folders = [folder.path for folder in find_clusters([source])]
             found = self._readings(
-                source, folders, "it is neither a job archive nor a cluster's folder in one"
+                "archive", source, folders, "it is neither a job archive nor a cluster's folder in one"
             )
             jobs = sum(each.record_count for each in found.values())
             self._has_unreadable_source |= 0 < jobs == sum(each.reject_count for each in found.values())
             readings |= found
         self.archives += readings.values()
 
-    def _readings(self, source: str, paths: list[Path], cause_if_none: str) -> dict[str, Reading]:
-        found = {name: self._latest[name] for name in map(path_text, paths) if name in self._latest}
+    def _readings(self, kind: str, source: str, paths: list[Path], cause_if_none: str) -> dict[str, Reading]:
+        found = {name: self._latest[kind, name] for name in map(path_text, paths) if (kind, name) in self._latest}
         if found:
             return found
         if any(reading.status != "failed" for reading in readings_under(self._manifest, source)):

@@ -70,7 +70,7 @@ def _attempt(
 ) -> _Attempt:
     name = path_text(path)
     at_path = [
-        reading for reading in manifest.readings if reading.path == name and reading.status != "failed"
+        each for each in manifest.readings if (each.kind, each.path) == (KIND, name) and each.status != "failed"
     ]
     reading = describe_file(path, KIND, given.over(at_path[-1].given) if at_path else given, READER_VERSION)
     reading.reading_id = manifest.take_reading_id()
@@ -104,7 +104,7 @@ def _with_attempts(before: Manifest, attempts: list[_Attempt]) -> Manifest:
         if reading.status == "failed" and _has_failed_alike(after, reading):
             continue
         after.readings = [
-            other for other in after.readings if other.path != reading.path or other.status == "loaded"
+            other for other in after.readings if (other.kind, other.path) != (KIND, reading.path) or other.status == "loaded"
         ]
         if attempt.replaces and reading.status == "loaded":
             after.hand_over(attempt.replaces.reading_id, reading.reading_id)

@@ -11,7 +11,7 @@ from jobledger.store.database import open_published
 from jobledger.store.manifest import Manifest
 from jobledger.store.warehouse import Warehouse
 
-_NO_BEARING_ON_TABLES = {"warehouse", "memory_limit", "worker_timeout_seconds", "sources", "archive"}
+_NO_BEARING_ON_TABLES = {"warehouse", "memory_limit", "worker_timeout_seconds", "sources", "logs", "archive"}
 
 
 def fingerprint(warehouse: Warehouse, manifest: Manifest, settings: Settings) -> str:

@@ -34,6 +34,10 @@ ARCHIVE_NUMBERS = (
 RAW_TABLES: dict[str, Schema] = {
     "sacct_jobs": _PLACE | dict.fromkeys(_SACCT_COLUMNS.split(), "varchar"),
     "rejects": _PLACE | {"reason": "varchar", "text": "varchar"},
+    "log_facts": {
+        **dict.fromkeys(["reading_id", "run_number", "rank"], "integer"),
+        **dict.fromkeys(["field", "value", "evidence"], "varchar"),
+    },
     "archive_jobs": {
         "reading_id": "integer",
         **dict.fromkeys(ARCHIVE_NUMBERS, "bigint"),
@@ -51,7 +55,7 @@ RAW_TABLES: dict[str, Schema] = {
 }
 _READINGS = {
     **dict.fromkeys(
-        ["path", "digest", "kind", "status", "timezone", "default_cluster", "message"], "varchar"
+        ["path", "root", "digest", "kind", "status", "timezone", "given_cluster", "default_cluster", "message"], "varchar"
     ),
     **dict.fromkeys(["reading_id", "size_bytes", "record_count", "reject_count"], "bigint"),
     "read_at": "timestamptz",
@@ -89,10 +93,12 @@ def load_raw_inputs(
         {
             "reading_id": reading.reading_id,
             "path": reading.path,
+            "root": reading.root,
             "digest": reading.digest,
             "kind": reading.kind,
             "status": reading.status,
             "timezone": reading.given.timezone,
+            "given_cluster": reading.given.cluster,
             "default_cluster": reading.default_cluster,
             "clusters": sorted(reading.clusters),
             "message": "\n".join(reading.messages) or None,

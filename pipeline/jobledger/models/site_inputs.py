@@ -43,6 +43,9 @@ def load_site_inputs(connection: Connection, settings: Settings) -> None:
         create_table(connection, table, _text(f"{key} group_name"), rows)
     create_table(connection, "site_owners", _OWNERS, _owners(settings))
 
+    phases = [{"keyword": keyword.lower(), "phase": phase} for keyword, phase in settings.phases.items()]
+    create_table(connection, "site_phases", _text("keyword phase"), phases)
+
     peaks = [
         {"cluster": name, "name": subcluster, **peaks.model_dump()}
         for name, cluster in settings.clusters.items()

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pyarrow as pa
 from isal import igzip, isal_zlib
 
 from jobledger.errors import UnreadableFileError, cause_of
@@ -14,6 +13,8 @@ from jobledger.errors import UnreadableFileError, cause_of
 BLOCK_BYTES = 8 << 20
 MAX_LINE_BYTES = 64 << 20
 
+_GZIP_MAGIC = b"\x1f\x8b"
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _REFUSED_FORMATS = {
     b"PK\x03\x04": "a zip file or a spreadsheet; unpack it, or save it as CSV",
     b"\xfd7zXZ": "packed with xz; unpack it, or use gzip or zstd",
@@ -36,8 +37,21 @@ def mend_utf8(data: bytes) -> bytes:
     return data.decode(errors="replace").replace("\ufeff", "").encode()
 
 
-def decoded_blocks(path: Path) -> Iterator[bytes]:
-    """The file's text in blocks of any length. Invalid UTF-8 is left in, since fixed widths count bytes."""
+def is_plain_text(start: bytes) -> bool:
+    """Whether a file that starts so can be read at any offset, without `decoded_blocks`."""
+    needs_decoding = start.startswith((_GZIP_MAGIC, _ZSTD_MAGIC, *_REFUSED_FORMATS)) or _utf16_encoding(start)
+    return not (needs_decoding or _is_binary(start))
+
+
+def _is_binary(start: bytes) -> bool:
+    return b"\0" in start[:16] or start[:1024].partition(b"\n")[0].count(b"\0") > 3
+
+
+def decoded_blocks(path: Path, *, may_have_holes: bool = False) -> Iterator[bytes]:
+    """The file's text in blocks of any length. Invalid UTF-8 is left in, since fixed widths count bytes.
+
+    A log that was emptied while its job still wrote to it begins with a hole of zeros.
+    """
     blocks = _unpacked_blocks(path)
     first = next(blocks, b"")
     for magic, description in _REFUSED_FORMATS.items():
@@ -46,7 +60,7 @@ def decoded_blocks(path: Path) -> Iterator[bytes]:
     if encoding := _utf16_encoding(first):
         for text in codecs.iterdecode(itertools.chain([first], blocks), encoding, errors="replace"):
             yield text.encode()
-    elif b"\0" in first[:16] or first[:1024].partition(b"\n")[0].count(b"\0") > 3:
+    elif _is_binary(first.lstrip(b"\0") if may_have_holes else first):
         raise UnreadableFileError("it is a binary file, not text")
     else:
         yield first.removeprefix(codecs.BOM_UTF8)
@@ -93,9 +107,12 @@ def _unpacked_blocks(path: Path) -> Iterator[bytes]:
             magic = file.read(4)
             file.seek(0)
             stream: Any = file
-            if magic.startswith(b"\x1f\x8b"):
+            if magic.startswith(_GZIP_MAGIC):
                 stream = igzip.open(file)  # type: ignore[no-untyped-call]
-            elif magic == b"\x28\xb5\x2f\xfd":
+            elif magic == _ZSTD_MAGIC:
+                # Imported here, because workers that read logs have no other use for it.
+                import pyarrow as pa
+
                 stream = pa.CompressedInputStream(file, "zstd")
             while block := stream.read(BLOCK_BYTES):
                 yield block

@@ -1,13 +1,10 @@
 """What a warehouse holds, and what in it deserves a look."""
 
-from jobledger.reports.terminal import format_hours
+from jobledger.reports.log_gaps import log_findings
+from jobledger.reports.terminal import counted, format_hours
 from jobledger.store.database import Connection
 
 MAX_LINES = 8
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def ledger_lines(connection: Connection) -> list[str]:
@@ -39,7 +36,8 @@ def failed_jobs(connection: Connection, folders: list[str]) -> list[tuple[str, s
 
 def things_to_look_at(connection: Connection) -> list[str]:
     guessed_zones = connection.execute(
-        "select cluster, timezone from clusters where timezone_origin = 'machine' order by cluster"
+        "select cluster, timezone from clusters semi join (from usage_daily where usage_date is not null) using (cluster) "
+        "where timezone_origin = 'machine' order by cluster"
     ).fetchall()
     lines = [
         f"No time zone was given for cluster {cluster}, so this machine's is used: {zone}. "
@@ -56,6 +54,7 @@ def things_to_look_at(connection: Connection) -> list[str]:
         )
     if len(notices) > MAX_LINES:
         lines.append(f'{len(notices) - MAX_LINES} more: jobledger sql "from notices"')
+    lines += log_findings(connection)
     [(reject_count,)] = connection.execute("select count(*) from rejects").fetchall()
     if reject_count:
         lines.append(

@@ -34,6 +34,10 @@ def cell_text(column: str, value: Any) -> Text:
     return Text(for_terminal(str(value)))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def format_hours(hours: float | None) -> str:
     if hours is None:
         return "unknown"

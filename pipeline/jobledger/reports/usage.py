@@ -32,11 +32,12 @@ class Selection:
     groups: tuple[str, ...] = ()
     accounts: tuple[str, ...] = ()
     partitions: tuple[str, ...] = ()
+    phases: tuple[str, ...] = ()
 
     def names(self) -> dict[str, tuple[str, ...]]:
         """The names asked for, by column."""
-        columns = ("cluster", "user_name", "group_name", "account", "partition_name")
-        values = (self.clusters, self.users, self.groups, self.accounts, self.partitions)
+        columns = ("cluster", "user_name", "group_name", "account", "partition_name", "phase")
+        values = (self.clusters, self.users, self.groups, self.accounts, self.partitions, self.phases)
         return {column: names for column, names in zip(columns, values, strict=True) if names}
 
     def where(self, *, with_undated: bool = False) -> tuple[str, list[Any]]:

@@ -15,6 +15,8 @@ from jobledger.store.files import write_atomically
 from jobledger.store.warehouse import FORMAT_VERSION, Warehouse
 
 UNNAMED_CLUSTER = "unknown"
+# The kinds of source that list a whole cluster's jobs. The others are files of single jobs.
+LEDGER_KINDS = ("sacct", "archive")
 # Raw tables that are too large to copy into the database, which has views over their parts instead.
 VIEWED_TABLES = ("archive_samples",)
 
@@ -48,12 +50,14 @@ class Subcluster(msgspec.Struct, frozen=True):
     gpu_type: str | None
 
 
-class Reading(msgspec.Struct, kw_only=True):
+class Reading(msgspec.Struct, kw_only=True, omit_defaults=True):
     """One content of one file, or one cluster's folder in an archive. A file that was overwritten has several."""
 
     reading_id: int
     kind: str
     path: str
+    # Of a log: the folder that it was found under. Only what lies below that bears on its phase.
+    root: str | None = None
     size_bytes: int = 0
     modified_ns: int = 0
     digest: str = ""

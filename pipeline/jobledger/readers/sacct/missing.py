@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 
-EXPORT_COMMAND = (
-    "sacct -a -D -P -S FIRST_DAY -E now -o JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,State,Submit,"
+EXPORT_COLUMNS = (
+    "JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,State,Submit,"
     "Eligible,Start,End,Elapsed,Suspended,NNodes,NodeList,AllocCPUS,AllocTRES,JobName"
 )
+EXPORT_COMMAND = f"sacct -a -D -P -S FIRST_DAY -E now -o {EXPORT_COLUMNS}"
 
 # A column, the sets of columns that can stand in for it, and what is lost without any of them.
 _NEEDS: list[tuple[str, list[set[str]], str]] = [
