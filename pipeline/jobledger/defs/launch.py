@@ -1,6 +1,7 @@
 """Runs the nightly job in this process, and records it where Dagster's UI looks."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,15 @@ def dagster_home(warehouse: Warehouse) -> Path:
     return home
 
 
+def _instance(home: Path) -> dg.DagsterInstance:
+    """A site that has chosen its own storage keeps it."""
+    if re.search(r"^(\w+_)?storage:", (home / DAGSTER_YAML.name).read_text(encoding="utf-8"), re.MULTILINE):
+        return dg.DagsterInstance.from_config(str(home))
+    config = {"base_dir": str(home / "history" / "runs")}
+    storage = {"module": "jobledger.defs.event_log", "class": "PooledEventLog", "config": config}
+    return dg.DagsterInstance.local_temp(str(home), overrides={"event_log_storage": storage})
+
+
 def materialize(
     warehouse: Warehouse, config: Path | None, raw_configs: dict[str, dict[str, Any]]
 ) -> dict[str, dict[str, Any]]:
@@ -32,7 +42,7 @@ def materialize(
         # The command line reports errors itself, without a traceback. Dagster's event log still has them.
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
     }
-    with dg.DagsterInstance.from_config(str(dagster_home(warehouse))) as instance:
+    with _instance(dagster_home(warehouse)) as instance:
         result = defs.resolve_job_def(JOB_NAME).execute_in_process(run_config=run_config, instance=instance)
     return {
         name: {key: entry.value for key, entry in materialization.metadata.items()}

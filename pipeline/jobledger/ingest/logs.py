@@ -1,13 +1,11 @@
 """Reads job logs into the raw table of their facts."""
 
-import io
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import msgspec
 import pyarrow as pa
-import pyarrow.json
 import xxhash
 
 from jobledger.config import Settings
@@ -17,7 +15,7 @@ from jobledger.ingest.job_files import FileKind, Files
 from jobledger.readers.logs.file_names import LOG_NAME, job_stem
 from jobledger.readers.logs.log_file import EDGE_BYTES, READER_VERSION, read_log
 from jobledger.store.manifest import Part, Reading
-from jobledger.store.parts import PartWriter
+from jobledger.store.parts import PartWriter, arrow_table
 from jobledger.store.warehouse import Warehouse
 
 MAX_EVIDENCE_LENGTH = 240
@@ -48,11 +46,7 @@ def log_kind(settings: Settings) -> FileKind:
 def _land_logs(site_patterns: Sequence[str], warehouse: Warehouse, files: Files) -> list[Part]:
     rows = [row for path, reading in files for row in _rows_of(path, reading, site_patterns)]
     writer = PartWriter(warehouse, "log_facts")
-    if rows:
-        # By way of JSON, because Arrow imports pandas to take Python's lists.
-        text = io.BytesIO(msgspec.json.Encoder().encode_lines(rows))
-        table = pyarrow.json.read_json(text, parse_options=pyarrow.json.ParseOptions(_SCHEMA))
-        writer.write(table, *{row.reading_id for row in rows})
+    writer.write(arrow_table(rows, _SCHEMA), *{row.reading_id for row in rows})
     return writer.finish()
 
 

@@ -1,10 +1,13 @@
 """Raw Parquet parts. A part never changes: it is replaced by another, with a new name."""
 
 import uuid
+from collections.abc import Sequence
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.json
 import pyarrow.parquet as pq
 
 from jobledger.store.files import flush_to_disk
@@ -14,6 +17,20 @@ from jobledger.store.warehouse import Warehouse
 ROW_GROUP_BYTES = 32 << 20
 SMALL_PART_BYTES = 16 << 20
 MAX_SMALL_PARTS = 16
+# One load leaves dozens of parts of samples, and merging those would take a fifth of its time.
+MAX_SMALL_VIEWED_PARTS = 128
+
+
+def arrow_table(rows: Sequence[object], schema: pa.Schema) -> pa.Table:
+    """From dicts or structs. By way of JSON, because Arrow imports pandas to take Python's values."""
+    if not rows:
+        return pa.Table.from_batches([], schema)
+    text = msgspec.json.Encoder().encode_lines(rows)
+    return pyarrow.json.read_json(
+        pa.BufferReader(text),
+        pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),
+        pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore"),
+    )
 
 
 class PartWriter:
@@ -89,7 +106,8 @@ def commit(warehouse: Warehouse, manifest: Manifest) -> None:
     for table in sorted({part.table for part in manifest.parts}):
         parts = [part for part in manifest.parts if part.table == table]
         small = [part for part in parts if part.size_bytes < SMALL_PART_BYTES]
-        crowd = set(small) if len(small) > MAX_SMALL_PARTS else set()
+        limit = MAX_SMALL_VIEWED_PARTS if table in VIEWED_TABLES else MAX_SMALL_PARTS
+        crowd = set(small) if len(small) > limit else set()
         outdated = [part for part in parts if part in crowd or not kept.issuperset(part.reading_ids)]
         dropped = {reading_id for part in outdated for reading_id in part.reading_ids} - kept
         _rewrite(warehouse, manifest, outdated, "reading_id", sorted(dropped))

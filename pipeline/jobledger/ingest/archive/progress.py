@@ -8,7 +8,7 @@ from jobledger.ingest.archive.batch import JobRow, Landed, signature
 from jobledger.models.raw_inputs import ARCHIVE_NUMBERS, ARCHIVE_TEXTS
 from jobledger.readers.archive.folders import JobFolder
 from jobledger.store.manifest import Manifest, Part, Reading, part_path
-from jobledger.store.parts import PartWriter, drop_rows
+from jobledger.store.parts import PartWriter, arrow_table, drop_rows
 from jobledger.store.warehouse import Warehouse
 
 _STATISTIC = pa.struct(
@@ -65,7 +65,7 @@ def _holds(ordered: np.ndarray, value: int) -> bool:
 
 def write_jobs(warehouse: Warehouse, rows: list[JobRow], reading_id: int) -> list[Part]:
     writer = PartWriter(warehouse, "archive_jobs")
-    writer.write(pa.Table.from_pylist(rows, JOB_SCHEMA), reading_id)
+    writer.write(arrow_table(rows, JOB_SCHEMA), reading_id)
     return writer.finish()
 
 

@@ -1,6 +1,7 @@
 """data.json: time series by metric and scope. Only the series that are asked for are decoded."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jobledger.errors import UnreadableFileError
-from jobledger.readers.archive.json_file import read_json
+from jobledger.readers.archive.json_file import decode_json, object_under, unpacked
 
 # Coarse to fine. Accelerators stand apart, and come last.
 SCOPES = ("node", "socket", "memoryDomain", "core", "hwthread", "accelerator")
@@ -44,10 +45,16 @@ class Metric(NamedTuple):
 class DataFile:
     def __init__(self, path: Path, max_unpacked_bytes: int) -> None:
         self._name = path.name
-        self._metrics = read_json(path, dict[str, msgspec.Raw], max_unpacked_bytes)
+        self._text = unpacked(path, max_unpacked_bytes)
+
+    @cached_property
+    def _metrics(self) -> dict[str, msgspec.Raw]:
+        return decode_json(self._text, dict[str, msgspec.Raw], self._name)
 
     def metric(self, name: str) -> Metric | None:
         """The metric at the coarsest scope that has series."""
+        if (node := self._node_scope(name)) and node.series and node.timestep:
+            return Metric("node", node.unit, node.timestep, self._series(node.series, name))
         if name not in self._metrics:
             return None
         scopes = self._decode(_SCOPES_DECODER, self._metrics[name], name) or {}
@@ -58,6 +65,17 @@ class DataFile:
                     raise UnreadableFileError(f"{self._name} gives no timestep for {name}")
                 return Metric(scope_name, scope.unit, scope.timestep, self._series(scope.series, name))
         return None
+
+    def _node_scope(self, name: str) -> _Scope | None:
+        """The usual case, at a fraction of the cost of parsing the other metrics. None leaves it to the parser."""
+        is_whole = self._text[-64:].rstrip().endswith(b"}")
+        metric = object_under(self._text, name, slice(0, len(self._text))) if is_whole else None
+        node = metric and object_under(self._text, "node", metric)
+        try:
+            scope: _Scope | None = _SCOPE_DECODER.decode(memoryview(self._text)[node]) if node else None
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return None
+        return scope
 
     def _series(self, encoded: list[msgspec.Raw], name: str) -> Iterator[tuple[str, Values]]:
         # One at a time, because a list of Python floats takes four times the memory of an array.

@@ -13,11 +13,16 @@ from jobledger.errors import UnreadableFileError, cause_of
 _BLOCK_BYTES = 4 << 20
 _NOT_A_NUMBER = re.compile(rb"(?<=[\[,: ])(?:NaN|-?Infinity)(?=\s*[,\]}])")
 
+_OPENING = re.compile(rb"\s*:\s*\{")
+
 Shape = TypeVar("Shape")
 
 
 def read_json(path: Path, shape: type[Shape], max_unpacked_bytes: int) -> Shape:
-    text = _unpacked(path, max_unpacked_bytes)
+    return decode_json(unpacked(path, max_unpacked_bytes), shape, path.name)
+
+
+def decode_json(text: bytearray, shape: type[Shape], file_name: str) -> Shape:
     try:
         try:
             return msgspec.json.decode(text, type=shape, strict=False)
@@ -26,10 +31,27 @@ def read_json(path: Path, shape: type[Shape], max_unpacked_bytes: int) -> Shape:
             mended = _NOT_A_NUMBER.sub(b"null", text.removeprefix(codecs.BOM_UTF8))
             return msgspec.json.decode(mended, type=shape, strict=False)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise UnreadableFileError(f"{path.name} is not valid: {error}") from None
+        raise UnreadableFileError(f"{file_name} is not valid: {error}") from None
 
 
-def _unpacked(path: Path, max_bytes: int) -> bytearray:
+def object_under(text: bytearray, key: str, within: slice) -> slice | None:
+    """Where the object under a key lies, found without parsing.
+
+    A brace inside a string would mislead it, so the caller must be ready for a slice that is not valid.
+    """
+    quoted = msgspec.json.encode(key)
+    position = text.find(quoted, within.start, within.stop)
+    if position < 0 or not (opening := _OPENING.match(text, position + len(quoted))):
+        return None
+    depth, end = 1, opening.end()
+    while depth and (closing := text.find(b"}", end, within.stop)) >= 0:
+        while (inner := text.find(b"{", end, closing)) >= 0:
+            depth, end = depth + 1, inner + 1
+        depth, end = depth - 1, closing + 1
+    return None if depth else slice(opening.end() - 1, end)
+
+
+def unpacked(path: Path, max_bytes: int) -> bytearray:
     text = bytearray()
     try:
         # Opening a pipe would wait for ever.
