@@ -34,6 +34,7 @@ lint: install
 bench: install
 	$(BIN)/python benchmarks/load_sacct.py
 	$(BIN)/python benchmarks/load_archive.py $(if $(REFERENCE),--reference $(REFERENCE))
+	$(BIN)/python benchmarks/read_logs.py $(if $(REFERENCE),--reference $(REFERENCE))
 
 docs: install
 	$(BIN)/python docs/write_tables.py

@@ -12,7 +12,7 @@ import numpy as np
 
 import jobledger
 from jobledger.demo.generated_archive import CLUSTER, write_archive, write_cluster, write_job
-from measure import JOBLEDGER, Measured, describe_machine, measure, typical
+from measure import JOBLEDGER, Measured, describe_machine, measure, show, typical
 
 POINTS = "select count(*), round(sum(efficiency), 2) from "
 
@@ -55,10 +55,6 @@ def dataframes(program: list[str], archive: Path, folder: Path, workers: int, sa
                 if written != connection.execute(POINTS + "roofline_legacy_points").fetchall():
                     sys.exit(f"Wrong answer: the files of {program[-1]} differ from roofline_legacy_points")
     return measured
-
-
-def show(name: str, measured: Measured, remark: str = "") -> None:
-    print(f"{name:44}{measured.seconds:7.1f} s {measured.peak_gb:5.2f} GB  {remark}", flush=True)
 
 
 def main() -> None:

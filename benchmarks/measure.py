@@ -44,5 +44,9 @@ def typical(runs: Sequence[Measured]) -> Measured:
     return Measured(statistics.median(run.seconds for run in runs), max(run.peak_gb for run in runs))
 
 
+def show(name: str, measured: Measured, remark: str = "") -> None:
+    print(f"{name:44}{measured.seconds:7.1f} s {measured.peak_gb:5.2f} GB  {remark}", flush=True)
+
+
 def describe_machine() -> str:
     return f"{os.cpu_count()} CPUs, {platform.machine()}, Python {platform.python_version()}"

@@ -7,6 +7,8 @@ import pytest
 import jobledger
 from jobledger.config import Settings
 from jobledger.ingest.archive.load import load_archives
+from jobledger.ingest.job_files import load_files
+from jobledger.ingest.logs import log_kind
 from jobledger.ingest.request import given_with_files
 from jobledger.ingest.sacct import load_exports
 from jobledger.models.build import publish
@@ -85,6 +87,19 @@ class Ledger:
         )
         self._is_published = False
         return self
+
+    def load_logs(self, *paths, timezone=NEW_YORK, **flags):
+        given = given_with_files(self.settings, timezone, **flags)
+        sources = list(map(str, paths or [self.folder / "logs"]))
+        self.readings = load_files(self.warehouse, self.settings, log_kind(self.settings), sources, given, 1)
+        self._is_published = False
+        return self
+
+    def add_logs(self, texts, **flags):
+        """`texts` has each log's content under its path below ./logs."""
+        for name, text in texts.items():
+            self.write(text, f"logs/{name}")
+        return self.load_logs(**flags)
 
     def add(self, *changes, without=(), **flags):
         return self.load(self.write(export_text(*changes, without=without)), **flags)

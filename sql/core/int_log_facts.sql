@@ -19,15 +19,22 @@ with facts as (
         } as fact
     from raw_log_facts as raw
     inner join int_log_pieces as pieces using (reading_id, run_number)
+    where raw.field <> 'stem'
+),
+
+in_several_files as (
+    select log_run_id from int_log_pieces group by log_run_id having count(*) > 1
 ),
 
 best as (
+    select * from facts anti join in_several_files using (log_run_id)
+    union all
     select
         log_run_id,
         field,
         arg_min(fact, (fact.rank, if(field = 'start', fact.number, -fact.number), fact.value, fact.path)) as fact
     from facts
-    where field <> 'stem'
+    semi join in_several_files using (log_run_id)
     group by log_run_id, field
 )
 

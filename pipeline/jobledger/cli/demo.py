@@ -32,7 +32,7 @@ def command(place: Place) -> None:
         sys.exit(1)
     for title, cluster, dimensions in [
         ("Real Slurm output", "lab", ("user",)),
-        ("Generated data", generated_sacct.CLUSTER, ("group", "partition", "month")),
+        ("Generated data", generated_sacct.CLUSTER, ("group", "partition", "month", "phase")),
     ]:
         for dimension in dimensions:
             say("")

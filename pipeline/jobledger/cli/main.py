@@ -1,5 +1,6 @@
 """The `jobledger` command."""
 
+import gc
 import importlib
 import os
 import sys
@@ -39,6 +40,8 @@ def cli() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Commands make many objects that live to the end. Looking for garbage among them costs seconds.
+    gc.set_threshold(200_000)
     try:
         cli(arguments, prog_name="jobledger")
     except Exception as error:

@@ -2,6 +2,7 @@
 
 import gc
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from jobledger.cli.options import Place
@@ -49,7 +50,7 @@ def run_pipeline(place: Place, named: dict[str, list[str]], flags: RunFlags) -> 
     with progress(), locked(warehouse):
         before = load_manifest(warehouse)
         opened = exports_to_read(warehouse, before, exports, given)
-        opened_logs = [task.path for task in files_to_read(warehouse, before, log_kind(settings), logs, given)]
+        opened_logs = [Path(task.path) for task in files_to_read(warehouse, before, log_kind(settings), logs, given)]
         reported: dict[str, dict[str, Any]] = {}
         # Starting Dagster takes seconds, so a run with nothing new does without it.
         if (
@@ -72,8 +73,6 @@ def run_pipeline(place: Place, named: dict[str, list[str]], flags: RunFlags) -> 
 
 
 def _materialize(place: Place, raw_configs: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    # Dagster makes many objects that live to the end. Looking for garbage among them costs seconds.
-    gc.set_threshold(200_000)
     from jobledger.defs.launch import materialize
 
     reported = materialize(place.warehouse, place.config, raw_configs)

@@ -4,9 +4,11 @@ import shutil
 from pathlib import Path
 
 from jobledger.demo.generated_archive import write_archive
+from jobledger.demo.generated_logs import write_project_logs
 from jobledger.demo.generated_sacct import write_export
 
 FOLDER_NAME = "demo-sources"
+PROJECT_USER = "user009"
 
 
 def write_sources(folder: Path) -> dict[str, list[str]]:
@@ -20,4 +22,5 @@ def write_sources(folder: Path) -> dict[str, list[str]]:
     shutil.copyfile(Path(__file__).with_name(real.name), real)
     write_export(generated, job_count=20_000, days=95, user_count=14)
     write_archive(archive, job_count=100, days=95)
-    return {"sacct": [str(real), str(generated)], "archive": [str(archive)]}
+    write_project_logs(logs := folder / "generated-logs", generated, user=PROJECT_USER)
+    return {"sacct": [str(real), str(generated)], "logs": [str(logs)], "archive": [str(archive)]}

@@ -46,7 +46,8 @@ class FileKind:
 
 
 class Task(NamedTuple):
-    path: Path
+    # Text, which travels to a worker faster than a Path.
+    path: str
     reading: Reading
     previous: Reading | None
 
@@ -75,7 +76,7 @@ def files_to_read(
             continue
         reading = _describe(path, kind, root, given, known := latest.get(path_text(path)))
         if not (known and known.digest and _what_was_read(known) == _what_was_read(reading)):
-            tasks.append(Task(path, reading, loaded.get(reading.path)))
+            tasks.append(Task(str(path), reading, loaded.get(reading.path)))
     return tasks
 
 
@@ -140,15 +141,15 @@ def _land(warehouse: Warehouse, land: Callable[[Warehouse, Files], list[Part]], 
                 continued[reading.reading_id] = previous.reading_id
         except OSError as error:
             fail(reading, cause_of(error))
-    parts = land(warehouse, [(task.path, task.reading) for task in tasks if task.reading.status != "failed"])
+    parts = land(warehouse, [(Path(task.path), task.reading) for task in tasks if task.reading.status != "failed"])
     readings = [task.reading for task in tasks]
     replaced = [continued[each.reading_id] for each in readings if each.status == "loaded" and each.reading_id in continued]
     return Landed(readings, replaced, parts)
 
 
-def _digest(path: Path, size_bytes: int) -> str:
+def _digest(path: str, size_bytes: int) -> str:
     """Of the first and last bytes that the file had at that size, which tells growing from being overwritten."""
-    with path.open("rb", buffering=0) as file:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
         head = file.read(min(size_bytes, SAMPLED_BYTES))
         file.seek(max(size_bytes - SAMPLED_BYTES, len(head)))
         return xxhash.xxh3_64_hexdigest(head + file.read(size_bytes - file.tell()), seed=size_bytes)

@@ -13,7 +13,7 @@ from jobledger.errors import UnreadableFileError, cause_of
 from jobledger.ingest.changes import fail
 from jobledger.ingest.job_files import FileKind, Files
 from jobledger.readers.logs.file_names import LOG_NAME, job_stem
-from jobledger.readers.logs.log_file import EDGE_BYTES, READER_VERSION, read_log
+from jobledger.readers.logs.log_file import MAX_WHOLE_BYTES, READER_VERSION, read_log
 from jobledger.store.manifest import Part, Reading
 from jobledger.store.parts import PartWriter, arrow_table
 from jobledger.store.warehouse import Warehouse
@@ -40,7 +40,7 @@ class _Row(msgspec.Struct):
 def log_kind(settings: Settings) -> FileKind:
     patterns = settings.logs.patterns
     version = xxhash.xxh32_intdigest(msgspec.json.encode([READER_VERSION, patterns]))
-    return FileKind("logs", LOG_NAME, version, 2 * EDGE_BYTES, partial(_land_logs, patterns))
+    return FileKind("logs", LOG_NAME, version, MAX_WHOLE_BYTES, partial(_land_logs, patterns))
 
 
 def _land_logs(site_patterns: Sequence[str], warehouse: Warehouse, files: Files) -> list[Part]:

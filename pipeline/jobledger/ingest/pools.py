@@ -1,5 +1,6 @@
 """Worker processes, on this machine or on a Dask cluster. A worker's death fails only its own task."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -122,5 +123,6 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    gc.set_threshold(200_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

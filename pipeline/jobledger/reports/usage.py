@@ -93,7 +93,7 @@ def usage_caveats(connection: Connection, selection: Selection) -> list[str]:
         and f"weighted_gpu_hours leaves out {format_hours(unweighted)} GPU-hours without a weight ({unweighted_models}).",
         has_unknown and "Some runs have unknown hours and are left out; `jobledger status` says which.",
         _undated_caveat(connection, selection),
-        *_unmatched_names(connection, selection),
+        *unmatched_names(connection, selection),
     ]
     return [caveat for caveat in caveats if caveat]
 
@@ -107,7 +107,7 @@ def _undated_caveat(connection: Connection, selection: Selection) -> str | None:
     return f"Runs with no date are in no period: {format_hours(gpu_hours)} GPU-hours, {format_hours(cpu_hours)} CPU-hours."
 
 
-def _unmatched_names(connection: Connection, selection: Selection) -> list[str]:
+def unmatched_names(connection: Connection, selection: Selection) -> list[str]:
     return [
         f"No usage has the {column} {name!r}."
         for column, names in selection.names().items()

@@ -4,9 +4,10 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 from jobledger.readers.logs.excerpt import Excerpt, Line
-from jobledger.readers.logs.facts import Fact, Finding, Rank
+from jobledger.readers.logs.facts import Fact, Finding, Rank, most_trusted
 from jobledger.readers.logs.gpu_names import named_gpu
 from jobledger.readers.logs.values import gpu_list
 
@@ -43,15 +44,20 @@ _PROCESS_COUNT = re.compile(
 
 
 def read_device(excerpt: Excerpt, line: Line) -> Iterator[Finding]:
-    finding = Finding("device", line.offset, line.end_offset)
+    yield Finding("device", line.offset, line.end_offset, _device_facts(line.text))
+
+
+# A cluster's logs repeat the same few lines.
+@lru_cache(maxsize=1024)
+def _device_facts(line: str) -> list[Fact]:
+    finding = Finding("device", 0, 0)
     for rank, pattern in _NUMBERED:
-        if (found := pattern.search(line.text)) and (name := _name_in(found, is_table=line.text[:1] == "|")):
-            _add_device(finding, name, rank, line.text, found["index"])
-            break
-    else:
-        if not _IN_PASSING.search(line.text):
-            _add_announced_device(finding, line.text)
-    yield finding
+        if (found := pattern.search(line)) and (name := _name_in(found, is_table=found[0][0] == "|")):
+            _add_device(finding, name, rank, line, found["index"])
+            return finding.facts
+    if not _IN_PASSING.search(line):
+        _add_announced_device(finding, line)
+    return finding.facts
 
 
 def _name_in(found: re.Match[str], *, is_table: bool) -> str | None:
@@ -129,5 +135,4 @@ def seen_gpus(facts: dict[str, list[Fact]]) -> Iterator[Fact]:
 
 def _distinct(facts: list[Fact]) -> list[Fact]:
     """One for each key, from the most trusted kind of line."""
-    best = min((fact.rank for fact in facts), default=None)
-    return list({fact.key: fact for fact in facts if fact.rank == best}.values())
+    return list({fact.key: fact for fact in most_trusted(facts)}.values())

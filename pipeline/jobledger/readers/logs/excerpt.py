@@ -8,6 +8,7 @@ from typing import NamedTuple
 MAX_LINE_BYTES = 4096
 
 _COLOUR_CODE = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
+_REST_OF_LINE = re.compile(rb"([^\r\n]{0,%d})\r{0,2}\n?" % MAX_LINE_BYTES)
 
 
 class Line(NamedTuple):
@@ -22,22 +23,20 @@ class Excerpt:
     def __init__(self, data: bytes, offset: int = 0) -> None:
         if b"\x1b" in data:
             data = _COLOUR_CODE.sub(b"", data)
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         self.data, self.offset = data.replace(b"\0", b"\n"), offset
-
-    @property
-    def end_offset(self) -> int:
-        return self.offset + len(self.data)
+        self.end_offset = offset + len(data)
 
     def line_at(self, offset: int) -> Line:
-        position = offset - self.offset
-        earliest, latest = max(position - MAX_LINE_BYTES, 0), min(position + MAX_LINE_BYTES, len(self.data))
-        start = max(self.data.rfind(b"\n", earliest, position) + 1, earliest)
-        end = self.data.find(b"\n", position, latest)
-        end = latest if end < 0 else end
-        text = self.data[start:end].decode(errors="replace").strip("\ufeff")
-        return Line(text, self.offset + start, self.offset + end + 1)
+        data, position = self.data, offset - self.offset
+        # The LF of a CRLF, and the CR that a terminal adds to one, belong to the line before.
+        while position and data[position - 1 : position + 1] in (b"\r\n", b"\r\r") and offset - self.offset - position < 2:
+            position -= 1
+        earliest = max(position - MAX_LINE_BYTES, 0)
+        start = data.rfind(b"\n", earliest, position) + 1 or earliest
+        start = data.rfind(b"\r", start, position) + 1 or start
+        line: re.Match[bytes] = _REST_OF_LINE.match(data, position)  # type: ignore[assignment]
+        text = data[start : line.end(1)].decode(errors="replace").strip("\ufeff")
+        return Line(text, self.offset + start, self.offset + line.end())
 
     def lines_after(self, line: Line, limit: int) -> Iterator[Line]:
         for _ in range(limit):

@@ -31,6 +31,13 @@ class Fact(NamedTuple):
     key: str = ""
 
 
+def most_trusted(facts: list[Fact]) -> list[Fact]:
+    if len(facts) <= 1:
+        return facts
+    best = min(fact.rank for fact in facts)
+    return [fact for fact in facts if fact.rank == best]
+
+
 @dataclass(slots=True)
 class Finding:
     """The facts of one line or block. Offsets count bytes."""

@@ -1,7 +1,6 @@
 """Reads one log: its head and tail, and all of it only when those leave doubt about its runs."""
 
 import os
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +14,9 @@ from jobledger.readers.logs.scan import scan
 from jobledger.readers.text import decoded_blocks, is_plain_text
 
 READER_VERSION = 1
-EDGE_BYTES = 64 << 10
+HEAD_BYTES = 64 << 10
+TAIL_BYTES = 32 << 10
+MAX_WHOLE_BYTES = 128 << 10
 # A run time that rests on a start in the head and an end in the tail is checked in files up to this size.
 MAX_CHECKED_BYTES = 64 << 20
 MAX_FINDINGS = 200_000
@@ -44,13 +45,13 @@ def read_log(path: Path, site_patterns: Sequence[str] = ()) -> Log:
 def _edges(path: Path, warnings: list[str]) -> tuple[list[Excerpt], int]:
     """The whole text if it is short, else its head and tail; and its length."""
     with path.open("rb", buffering=0) as file:
-        head, size_bytes = file.read(EDGE_BYTES), os.fstat(file.fileno()).st_size
+        head, size_bytes = file.read(HEAD_BYTES), os.fstat(file.fileno()).st_size
         if is_plain_text(head):
-            file.seek(max(size_bytes - EDGE_BYTES, len(head)))
-            tail = file.read(EDGE_BYTES)
+            file.seek(len(head) if size_bytes <= MAX_WHOLE_BYTES else size_bytes - TAIL_BYTES)
+            tail = file.read(MAX_WHOLE_BYTES - HEAD_BYTES)
         else:
             head, tail, size_bytes = _edges_of_stream(_blocks(path, warnings))
-    if size_bytes <= 2 * EDGE_BYTES:
+    if size_bytes <= MAX_WHOLE_BYTES:
         return [Excerpt(head + tail)], size_bytes
     # Half a line could pass for a whole one with other figures.
     head, tail = head[: _last_line_end(head)], tail[tail.replace(b"\r", b"\n").find(b"\n") + 1 :]
@@ -58,14 +59,13 @@ def _edges(path: Path, warnings: list[str]) -> tuple[list[Excerpt], int]:
 
 
 def _edges_of_stream(blocks: Iterable[bytes]) -> tuple[bytes, bytes, int]:
-    head, size_bytes = b"", 0
-    last: deque[bytes] = deque(maxlen=2)
+    head, tail, size_bytes = b"", b"", 0
     for block in blocks:
         size_bytes += len(block)
-        wanted = EDGE_BYTES - len(head)
+        wanted = HEAD_BYTES - len(head)
         head += block[:wanted]
-        last.append(block[wanted:][-EDGE_BYTES:])
-    return head, b"".join(last)[-EDGE_BYTES:], size_bytes
+        tail = (tail + block[max(wanted, len(block) - MAX_WHOLE_BYTES) :])[HEAD_BYTES - MAX_WHOLE_BYTES :]
+    return head, tail, size_bytes
 
 
 def _blocks(path: Path, warnings: list[str]) -> Iterator[bytes]:
@@ -101,7 +101,7 @@ def _scan_whole(path: Path, site_patterns: Sequence[str], warnings: list[str]) -
     for block in _blocks(path, warnings):
         data = rest + block
         # A report must not be parted between two blocks, so the cut is at an empty line if one is near.
-        cut = data.rfind(b"\n\n", max(len(data) - EDGE_BYTES, 0)) + 1 or _last_line_end(data) or len(data)
+        cut = data.rfind(b"\n\n", max(len(data) - TAIL_BYTES, 0)) + 1 or _last_line_end(data) or len(data)
         findings += scan(Excerpt(data[:cut], offset), site_patterns)
         rest, offset = data[cut:], offset + cut
         if len(findings) > MAX_FINDINGS:

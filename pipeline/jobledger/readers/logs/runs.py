@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from jobledger.readers.logs.devices import seen_gpus
-from jobledger.readers.logs.facts import Fact, Finding, Rank
+from jobledger.readers.logs.facts import Fact, Finding, Rank, most_trusted
 
 # Slurm holds a requeued job for two minutes, so starts that are closer than this belong to one run.
 SAME_START_SECONDS = 100
@@ -47,7 +47,7 @@ class _Run:
             self.is_surely_closed |= bool(is_sure)
 
     def is_over_before(self, finding: Finding) -> bool:
-        return any(test(finding) for test in (self._names_another_job, self._starts_anew, self._repeats))
+        return self._names_another_job(finding) or self._starts_anew(finding) or self._repeats(finding)
 
     def _names_another_job(self, finding: Finding) -> bool:
         if not (new := finding.get("job_id_raw")) or (new.rank >= Rank.PROGRAM and not self.closed_at):
@@ -114,7 +114,7 @@ def split_runs(findings: list[Finding], size_bytes: int) -> list[RunFacts]:
 
 def _own_rows(run: _Run, listed: list[Finding]) -> list[Finding]:
     """Of a table of several jobs, the row of this one."""
-    ids = {fact.value for name in ("job_id_raw", "task_id") for fact in run.by_style[name].values()}
+    ids = listed and {fact.value for name in ("job_id_raw", "task_id") for fact in run.by_style[name].values()}
     return [row for row in listed if (fact := row.get("task_id") or row.get("job_id_raw")) and fact.value in ids]
 
 
@@ -122,7 +122,7 @@ def _best_facts(findings: list[Finding], first_offset: int, last_offset: int) ->
     by_field: dict[str, list[Fact]] = defaultdict(list)
     for finding in findings:
         for fact in finding.facts:
-            if not _is_early_snapshot(fact, finding.offset - first_offset, last_offset - finding.end_offset):
+            if fact.field != "elapsed" or not _is_early_snapshot(fact, finding.offset - first_offset, last_offset - finding.end_offset):
                 by_field[fact.field].append(fact)
     for fact in list(seen_gpus(by_field)):
         by_field[fact.field].append(fact)
@@ -135,15 +135,15 @@ def _best_facts(findings: list[Finding], first_offset: int, last_offset: int) ->
 
 def _is_early_snapshot(fact: Fact, bytes_before: int, bytes_after: int) -> bool:
     """A run time that was printed before the job's work says nothing of how long the job took."""
-    if fact.field != "elapsed" or fact.rank != Rank.SNAPSHOT or bytes_after <= max(bytes_before, 8):
+    if fact.rank != Rank.SNAPSHOT or bytes_after <= max(bytes_before, 8):
         return False
     return int(fact.value) <= 10 or bytes_after > 4096
 
 
 def _picked(by_field: dict[str, list[Fact]]) -> Iterator[tuple[str, Fact]]:
     for name, facts in by_field.items():
-        rank = min(fact.rank for fact in facts)
-        trusted = [fact for fact in facts if fact.rank == rank]
+        trusted = most_trusted(facts)
+        rank = trusted[0].rank
         if name in ("elapsed", "process_count") and rank > Rank.SCHEDULER:
             yield name, max(trusted, key=lambda fact: int(fact.value))
         elif name == "job_id_raw" and rank == Rank.PROGRAM and len({fact.value for fact in trusted}) > 1:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from jobledger.readers.logs.excerpt import Excerpt, Line
-from jobledger.readers.logs.facts import Finding, Rank
+from jobledger.readers.logs.facts import Fact, Finding, Rank
 from jobledger.readers.logs.gpu_names import named_gpu
 from jobledger.readers.logs.values import (
     UNFINISHED_STATES,
@@ -109,22 +110,25 @@ def read_state(excerpt: Excerpt, line: Line) -> Iterator[Finding]:
 
 
 def read_options(excerpt: Excerpt, line: Line) -> Iterator[Finding]:
+    if "##SBATCH" not in line.text and "# #SBATCH" not in line.text:
+        yield Finding("options", line.offset, line.end_offset, _option_facts(line.text))
+
+
+@lru_cache(maxsize=1024)
+def _option_facts(line: str) -> list[Fact]:
     """Other programs have --nodes and --gpus too, and srun's options may be for a part of the job."""
-    if "##SBATCH" in line.text or "# #SBATCH" in line.text:
-        return
-    options = _OPTION.findall(line.text)
-    is_srun = "srun " in line.text
-    if "#SBATCH" not in line.text:
-        is_for_slurm = "sbatch" in line.text or "--gres" in line.text or line.text.lstrip().startswith("--nodes=")
+    options = _OPTION.findall(line)
+    if "#SBATCH" not in line:
+        is_for_slurm = "sbatch" in line or "--gres" in line or line.lstrip().startswith("--nodes=")
         options = [
             (option, value)
             for option, value in options
             if option in ("--gres", "--partition", "--gpus-per-node") or (is_for_slurm and option.startswith("--"))
         ]
-    finding = Finding("options", line.offset, line.end_offset)
+    finding = Finding("options", 0, 0)
     for option, value in options:
-        _add_setting(finding, option, value, Rank.HINT if is_srun else Rank.REQUEST, line.text)
-    yield finding
+        _add_setting(finding, option, value, Rank.HINT if "srun " in line else Rank.REQUEST, line)
+    return finding.facts
 
 
 def read_variables(excerpt: Excerpt, line: Line) -> Iterator[Finding]:

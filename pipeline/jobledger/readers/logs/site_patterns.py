@@ -18,8 +18,10 @@ from jobledger.readers.logs.values import (
 
 
 def read_site_patterns(excerpt: Excerpt, patterns: Sequence[str]) -> Iterator[Finding]:
+    # Of the same length, so that offsets hold.
+    data = excerpt.data.replace(b"\r", b"\n") if patterns else b""
     for pattern in patterns:
-        for found in re.finditer(pattern.encode(), excerpt.data, re.MULTILINE):
+        for found in re.finditer(pattern.encode(), data, re.MULTILINE):
             line = excerpt.line_at(excerpt.offset + found.start())
             finding = Finding(pattern, line.offset, line.end_offset)
             for group, value in found.groupdict(b"").items():

@@ -1,0 +1,101 @@
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from jobledger.cli.options import Place, columns_option, timezone_option, with_place, workers_option
+from jobledger.cli.output import progress, say, warn
+from jobledger.cli.run import SourcesCommand
+from jobledger.errors import JobledgerError
+from jobledger.reports.terminal import counted
+from jobledger.store.manifest import Reading, load_manifest
+from jobledger.store.warehouse import Warehouse
+
+
+@click.command("audit", cls=SourcesCommand)
+@click.option("--logs-root", type=click.Path(path_type=Path), required=True, help="The folder of logs, searched in depth.")
+@click.option(
+    "--output",
+    type=click.Path(path_type=Path, dir_okay=False),
+    default="outputs/compute_audit/log_breakdown.json",
+    show_default=True,
+)
+@click.option("--include-records", is_flag=True, help="List every job in the report.")
+@click.option("--sacct", multiple=True, metavar="PATH", help="An export that completes the logs. May repeat.")
+@timezone_option
+@columns_option
+@workers_option
+@with_place
+def command(
+    logs_root: Path,
+    output: Path,
+    include_records: bool,
+    sacct: tuple[str, ...],
+    timezone: str | None,
+    columns: str | None,
+    workers: int | None,
+    place: Place,
+) -> None:
+    """Write GPU-hours per phase for a folder of logs, as aggregate_attribution_compute.py does.
+
+    The warehouse is neither read nor written.
+    """
+    from jobledger.ingest.job_files import load_files
+    from jobledger.ingest.logs import log_kind
+    from jobledger.ingest.request import given_with_files
+    from jobledger.ingest.sacct import load_exports
+    from jobledger.models.build import model_inputs, run_models
+    from jobledger.reports.audit import MODELS, audit_report
+
+    if not logs_root.is_dir():
+        raise JobledgerError(f"logs-root not found: {logs_root}")
+    settings = place.settings
+    given = given_with_files(settings, timezone, columns=columns)
+    with progress(), tempfile.TemporaryDirectory(prefix="jobledger-") as folder:
+        scratch = Warehouse(Path(folder))
+        for source in sacct:
+            _check_export(source, load_exports(scratch, settings, [source], given, workers))
+        load_files(scratch, settings, log_kind(settings), [str(logs_root)], given, workers)
+        with model_inputs(scratch, load_manifest(scratch), settings) as connection:
+            run_models(connection, MODELS)
+            report = audit_report(connection, logs_root, include_records=include_records)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text(json.dumps(report, indent=2), encoding="utf-8")
+    say(f"Wrote {output} ({report['n_jobs_parsed']} jobs across {len(report['phases'])} phases).")
+    say(f"  raw GPU-hr:        {report['totals']['raw_gpu_hours']:>10.1f}")
+    say(f"  H200-equiv GPU-hr: {report['totals']['h200_equiv_gpu_hours']:>10.1f}")
+    _warn_of_gaps(report)
+
+
+def _check_export(source: str, readings: list[Reading]) -> None:
+    from jobledger.ingest.discover import matching_paths
+
+    if not matching_paths(source):
+        raise JobledgerError(f"Cannot read {source}: there is no such file or folder")
+    for reading in readings:
+        if reading.status == "failed":
+            raise JobledgerError(f"Cannot read {reading.path}: {reading.messages[0]}")
+        for message in reading.messages:
+            warn(f"Warning: {reading.path}: {message}")
+        if reading.reject_count:
+            warn(f"Warning: {reading.path}: {counted(reading.reject_count, 'line')} could not be read.")
+
+
+def _warn_of_gaps(report: dict[str, Any]) -> None:
+    from jobledger.reports.log_gaps import MAX_COMMANDS_SHOWN
+
+    for key, meaning in [
+        ("assumed", "are assumed: their logs give no GPU count, and one GPU is counted"),
+        ("without_factor", "have no H200 factor, and are not in the H200-equivalents"),
+        ("sacct_jobs_without_logs", "are in sacct but have no log, and are not in the totals"),
+    ]:
+        if job_count := report[key]["n_jobs"]:
+            warn(f"{report[key]['raw_gpu_hours']:,.1f} GPU-hours of {counted(job_count, 'job')} {meaning}.")
+    if report["not_counted"]:
+        warn(f"{counted(len(report['not_counted']), 'log')} could not be counted; see not_counted in the report.")
+    if report["disagreements"]:
+        warn("The logs and sacct differ on some jobs, and sacct was followed; see disagreements in the report.")
+    for line in report["sacct_commands"][:MAX_COMMANDS_SHOWN]:
+        warn(f"Save this and give it to --sacct to complete the logs: {line}")
