@@ -24,8 +24,13 @@ main(sys.argv[1:])
 def audit(program: list[str], folder: Path, log_count: int, gpu_seconds: int) -> Measured:
     measured = measure([*program, "--logs-root", "logs", "--output", "audit.json"], folder)
     report = json.loads((folder / "audit.json").read_text())
-    if report["n_jobs_parsed"] != log_count or abs(report["totals"]["raw_gpu_hours"] - gpu_seconds / 3600) > 0.06:
-        sys.exit(f"Wrong answer from {program[-1]}: {report['totals']}, not {gpu_seconds / 3600:.1f} GPU-hours")
+    if (
+        report["n_jobs_parsed"] != log_count
+        or abs(report["totals"]["raw_gpu_hours"] - gpu_seconds / 3600) > 0.06
+    ):
+        sys.exit(
+            f"Wrong answer from {program[-1]}: {report['totals']}, not {gpu_seconds / 3600:.1f} GPU-hours"
+        )
     return measured
 
 
@@ -43,7 +48,9 @@ def main() -> None:
         if arguments.reference:
             script = arguments.reference.absolute() / "aggregate_attribution_compute.py"
             programs["the script"] = [sys.executable, str(script)]
-        rounds = [[audit(each, folder, arguments.logs, gpu_seconds) for each in programs.values()] for _ in range(3)]
+        rounds = [
+            [audit(each, folder, arguments.logs, gpu_seconds) for each in programs.values()] for _ in range(3)
+        ]
         ours, *others = map(typical, zip(*rounds, strict=True))
         show("jobledger audit", ours)
         for old in others:

@@ -70,3 +70,18 @@ create macro log_epoch(text, zoned, zone) as case
     when local_epoch(zoned[:19]::timestamp, zone) <> epoch(zoned::timestamptz) then epoch((text || zoned[20:])::timestamptz)::bigint
     else local_epoch(text::timestamp, zone)
 end;
+
+-- Slurm's sizes are binary. A number without a letter is in the unit given.
+create macro size_bytes(text, unit_bytes) as case text[-1]
+    when 'K' then try_cast(text[:-2] as double) * 1024
+    when 'M' then try_cast(text[:-2] as double) * 1048576
+    when 'G' then try_cast(text[:-2] as double) * 1073741824
+    when 'T' then try_cast(text[:-2] as double) * 1099511627776
+    when 'P' then try_cast(text[:-2] as double) * 1125899906842624
+    else try_cast(text as double) * unit_bytes
+end;
+
+create macro tres_text(tres, name) as split_part(split_part(',' || tres, ',' || name || '=', 2), ',', 1);
+
+-- The time that a sample stands for in an integral: up to the next one, unless that is across a gap.
+create macro bridged_seconds(interval_ms, max_interval_ms) as if(interval_ms <= max_interval_ms, interval_ms / 1000, null);

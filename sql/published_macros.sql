@@ -6,3 +6,17 @@ create macro exact_sum(amount) as sum((amount * 1152921504606846976.0::double)::
 -- The sum of what is known. It is zero only if every amount is known to be.
 create macro total(amount) as 
     case when count(amount) = count(*) or exact_sum(amount) <> 0 then exact_sum(amount) end;
+
+create macro weighted_mean(amount, weight) as
+    exact_sum(amount * weight) / nullif(exact_sum(if(amount is null, null, weight)), 0);
+
+-- The roll-up of rows of efficiency_weights.
+create macro efficiencies(runs) as {
+    'cpu_efficiency': weighted_mean(runs.cpu_efficiency, runs.measured_cpu_hours),
+    'memory_efficiency': weighted_mean(runs.memory_efficiency, runs.measured_gib_hours),
+    'time_efficiency': weighted_mean(runs.time_efficiency, runs.reserved_cpu_hours),
+    'gpu_efficiency': weighted_mean(runs.gpu_efficiency, runs.measured_gpu_hours),
+    'measured_cpu_hours': exact_sum(runs.measured_cpu_hours),
+    'measured_gpu_hours': exact_sum(runs.measured_gpu_hours),
+    'idle_gpu_hours': exact_sum(runs.measured_gpu_hours * greatest(1 - runs.gpu_efficiency, 0))
+};

@@ -30,9 +30,12 @@ def smi(*names, mig_mib=()):
         for index, name in enumerate(names)
     )
     slices = "".join(
-        f"|  0    {index + 1}   0   {index}  |     13MiB / {size}MiB | 42      0 |\n" for index, size in enumerate(mig_mib)
+        f"|  0    {index + 1}   0   {index}  |     13MiB / {size}MiB | 42      0 |\n"
+        for index, size in enumerate(mig_mib)
     )
-    return f"{rule}| NVIDIA-SMI 550.54   Driver Version: 550.54 |\n{rows}" + (slices and f"\n{rule}| MIG devices:  |\n{slices}{rule}")
+    return f"{rule}| NVIDIA-SMI 550.54   Driver Version: 550.54 |\n{rows}" + (
+        slices and f"\n{rule}| MIG devices:  |\n{slices}{rule}"
+    )
 
 
 def killed(job_id=7, at="2025-06-02T11:00:00", cause=""):

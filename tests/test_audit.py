@@ -42,10 +42,24 @@ def test_report_and_summary(ledger, cli):
         "raw_by_gpu_type": {"h100": 40.0, "unknown": 3.0},
     }
     assert report["assumed"] == {"n_jobs": 1, "raw_gpu_hours": 3.0, "h200_equiv_gpu_hours": 1.5}
-    assert [each["log_path"] for each in report["not_counted"]] == ["logs/misc/1004.out", "logs/misc/core.out"]
+    assert [each["log_path"] for each in report["not_counted"]] == [
+        "logs/misc/1004.out",
+        "logs/misc/core.out",
+    ]
     assert report["records"][2] == {
-        **{"job_id": "1003", "array_id": None, "log_path": "logs/eval_unlearn/1003.out", "phase": "3_unlearning_eval"},
-        **{"gpu_type": "a100", "walltime_seconds": 18000, "gpu_count": 1, "partition": "main", "state": "FAILED"},
+        **{
+            "job_id": "1003",
+            "array_id": None,
+            "log_path": "logs/eval_unlearn/1003.out",
+            "phase": "3_unlearning_eval",
+        },
+        **{
+            "gpu_type": "a100",
+            "walltime_seconds": 18000,
+            "gpu_count": 1,
+            "partition": "main",
+            "state": "FAILED",
+        },
     }
     assert "sacct -j 1002,1004 " in done.err
     assert not Path("warehouse").exists()
@@ -61,7 +75,8 @@ def test_sacct_completes_the_logs(ledger, cli):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"), [(["nowhere"], "logs-root not found: nowhere"), ([".", "--sacct", "x.txt"], "no such file")]
+    ("flags", "message"),
+    [(["nowhere"], "logs-root not found: nowhere"), ([".", "--sacct", "x.txt"], "no such file")],
 )
 def test_missing_input(cli, flags, message):
     done = cli("audit", "--logs-root", *flags)
@@ -72,8 +87,18 @@ def test_missing_input(cli, flags, message):
 def test_same_values_as_the_script(ledger, cli):
     dice = random.Random(4)
     gpus = [
-        *(f"#SBATCH --gres=gpu:{model}:{count}" for model in ("h200", "a100", "l40s", "v100", "rtx_6000") for count in (1, 4)),
-        *("NVIDIA A40\nsbatch --gres=gpu:2", "GPU: H100", "AllocTRES=cpu=8,gres/gpu=2\nRunning on A100", "--gres=gpu:3", ""),
+        *(
+            f"#SBATCH --gres=gpu:{model}:{count}"
+            for model in ("h200", "a100", "l40s", "v100", "rtx_6000")
+            for count in (1, 4)
+        ),
+        *(
+            "NVIDIA A40\nsbatch --gres=gpu:2",
+            "GPU: H100",
+            "AllocTRES=cpu=8,gres/gpu=2\nRunning on A100",
+            "--gres=gpu:3",
+            "",
+        ),
     ]
     for number in range(120):
         folder = dice.choice(["enrich_pool_gpu", "attribution/deep", "precond", "ngdiff", "eval_bbh", "misc"])
@@ -82,7 +107,9 @@ def test_same_values_as_the_script(ledger, cli):
         ledger.write(text, f"logs/{folder}/{5000 + number}.out")
     flags = ["--logs-root", "logs", "--include-records", "--output"]
     script = SHARED / "reference" / "aggregate_attribution_compute.py"
-    printed = subprocess.run([sys.executable, script, *flags, "a.json"], capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run(
+        [sys.executable, script, *flags, "a.json"], capture_output=True, text=True, check=True
+    ).stdout
     old = json.loads(Path("a.json").read_text())
     assert cli("audit", *flags, "a.json").out == printed
     new = json.loads(Path("a.json").read_text())
@@ -95,7 +122,10 @@ def project(ledger):
     """2 + 4 GPU-hours from sacct, the second over midnight; 2 from a log; and 3 assumed."""
     night = ran("2025-06-02T23:00:00", "2025-06-03T01:00:00", "02:00:00", JobID="8", State="FAILED")
     ledger.configure(phases={"pre": "pre_train & 100%|x"}).add({}, night | {"AllocTRES": "cpu=1,gres/gpu=2"})
-    logs = {"pre/slurm-7.out": FILLER, "slurm-20.out": "GPU: NVIDIA H200\nElapsed: 02:00:00\nState: CANCELLED\n"}
+    logs = {
+        "pre/slurm-7.out": FILLER,
+        "slurm-20.out": "GPU: NVIDIA H200\nElapsed: 02:00:00\nState: CANCELLED\n",
+    }
     return ledger.add_logs(logs | {"slurm-21.out": "Elapsed: 03:00:00\n"}).publish()
 
 
@@ -107,7 +137,9 @@ def test_statement_figures(project, cli):
         ("h200", 1),
         ("unknown", 0.5),
     ]
-    shares = [figures[name]["fraction"] for name in ("failed", "cancelled", "guessed_factor", "inferred_from_logs")]
+    shares = [
+        figures[name]["fraction"] for name in ("failed", "cancelled", "guessed_factor", "inferred_from_logs")
+    ]
     assert (shares, figures["assumed_gpu_hours"]) == ([0.5, 0.25, 0.5, 0.25], 3)
 
 

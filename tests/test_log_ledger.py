@@ -17,7 +17,9 @@ UNTYPED = {"AllocTRES": "cpu=4,gres/gpu=2,node=1"}
 
 def test_out_and_err_count_once_and_complete_each_other(ledger):
     out = "Job started at: 2025-06-02T10:00:00\n" + smi("NVIDIA L40S")
-    ledger.add_logs({"a/train.out": out, "a/train.err": killed(cause="TIME LIMIT"), "err/slurm-7.err": FILLER})
+    ledger.add_logs(
+        {"a/train.out": out, "a/train.err": killed(cause="TIME LIMIT"), "err/slurm-7.err": FILLER}
+    )
     assert ledger.rows("select job_id, state, elapsed_seconds, gpu_model, len(paths) from log_jobs") == [
         ("7", "TIMEOUT", 3600, "l40s", 3)
     ]
@@ -32,7 +34,9 @@ def test_copies_and_links_count_once(ledger):
 
 
 def test_namesakes_are_different_jobs(ledger):
-    ledger.add_logs({"a/job_1.out": plain(), "b/job_1.out": plain("02:00:00"), "x.out": plain(), "y.out": plain()})
+    ledger.add_logs(
+        {"a/job_1.out": plain(), "b/job_1.out": plain("02:00:00"), "x.out": plain(), "y.out": plain()}
+    )
     assert ledger.totals()[:2] == (4, 10)
 
 
@@ -82,10 +86,17 @@ def test_phases(tmp_path):
         "misc/OLMES_d.out": "4_evaluation",
         "misc/named.out": "2c_preconditioner",
     }
-    ledger.add_logs({name: plain() + ("#SBATCH -J precond-1\n" if "named" in name else "") for name in expected})
+    ledger.add_logs(
+        {name: plain() + ("#SBATCH -J precond-1\n" if "named" in name else "") for name in expected}
+    )
     assert dict(ledger.rows("select split_part(path, '/logs/', 2), phase from log_jobs")) == expected
-    ledger.load_logs(ledger.folder / "logs/unlearning/eval_unlearn/c.out").configure(phases={"unlearning": "mine"})
-    assert ledger.rows("select phase, job_count, gpu_hours from usage_by_phase") == [("other", 3, 6), ("mine", 2, 4)]
+    ledger.load_logs(ledger.folder / "logs/unlearning/eval_unlearn/c.out").configure(
+        phases={"unlearning": "mine"}
+    )
+    assert ledger.rows("select phase, job_count, gpu_hours from usage_by_phase") == [
+        ("other", 3, 6),
+        ("mine", 2, 4),
+    ]
 
 
 def test_a_job_name_gives_a_phase_without_a_log(ledger):
@@ -102,7 +113,13 @@ def test_a_job_name_gives_a_phase_without_a_log(ledger):
         pytest.param({"JobID": "5_2", "JobIDRaw": "7"}, "slurm-5_2.out", plain(), True, id="array-form"),
         pytest.param({"JobID": "5_2", "JobIDRaw": "7"}, "x.out", WHOLE, True, id="raw-id-of-task"),
         pytest.param({"JobID": "5_2"}, "x.out", WHOLE, True, id="export-without-raw-id"),
-        pytest.param({"JobID": "7_9", "JobIDRaw": "7"}, "slurm-7_2.out", "SLURM_JOB_ID=7\n" + plain(), False, id="other-task"),
+        pytest.param(
+            {"JobID": "7_9", "JobIDRaw": "7"},
+            "slurm-7_2.out",
+            "SLURM_JOB_ID=7\n" + plain(),
+            False,
+            id="other-task",
+        ),
         pytest.param({}, "x.out", WHOLE.replace("2025", "2024"), False, id="id-reused"),
         pytest.param({}, "x.out", WHOLE.replace(" 1", " 0"), True, id="other-zone"),
         pytest.param({}, "x.out", smi("NVIDIA L40S") + seff(cluster="c2"), False, id="other-cluster"),
@@ -135,11 +152,17 @@ def test_every_run_of_a_requeued_job_gets_the_phase(ledger):
     again = ran("2025-06-02T15:00:00", "2025-06-02T15:30:00", "00:30:00")
     reused = ran("2025-06-09T15:00:00", "2025-06-09T15:30:00", "00:30:00", User="bob")
     ledger.add({"State": "PREEMPTED"}, again, reused).add_logs({"olmes/slurm-7.out": LATER})
-    assert ledger.rows("select phase from jobs order by started_at") == [("4_evaluation",), ("4_evaluation",), (None,)]
+    assert ledger.rows("select phase from jobs order by started_at") == [
+        ("4_evaluation",),
+        ("4_evaluation",),
+        (None,),
+    ]
 
 
 def test_a_run_that_sacct_hides_counts_from_the_log(ledger):
-    ledger.add(ran("2025-06-02T15:00:00", "2025-06-02T15:30:00", "00:30:00")).add_logs({"x.out": WHOLE + LATER})
+    ledger.add(ran("2025-06-02T15:00:00", "2025-06-02T15:30:00", "00:30:00")).add_logs(
+        {"x.out": WHOLE + LATER}
+    )
     assert ledger.rows("select source, gpu_hours from jobs order by started_at") == [("log", 2), ("sacct", 1)]
 
 
@@ -159,7 +182,9 @@ def test_assumed_hours_stay_out_and_sacct_can_complete_them(ledger):
 
 
 def test_a_stray_log_makes_no_second_cluster_for_exports(ledger):
-    ledger.add_logs({"x.out": FILLER + seff(99, cluster="elsewhere")}).add({}).add({"JobID": "8"}, without=["Cluster"])
+    ledger.add_logs({"x.out": FILLER + seff(99, cluster="elsewhere")}).add({}).add(
+        {"JobID": "8"}, without=["Cluster"]
+    )
     assert ledger.rows("select cluster from jobs where source = 'sacct'") == [("c1",), ("c1",)]
 
 

@@ -97,7 +97,9 @@ def read(tmp_path_factory):
 
 def rows_of(ledger, name, columns):
     order = "started_at, ended_at, elapsed_seconds"
-    return ledger.rows(f"select {columns} from log_jobs where ends_with(path, '/{name}.out') order by {order}")
+    return ledger.rows(
+        f"select {columns} from log_jobs where ends_with(path, '/{name}.out') order by {order}"
+    )
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -117,9 +119,9 @@ def test_who_and_when(read):
 
 def test_mig_slices_count_by_their_share(read):
     query = "select mig_profile from job_gpus inner join log_jobs using (run_id) where contains(path, 'mig') order by 1"
-    read.add_logs({"mig/slurm-900.out": smi(A100, mig_mib=[40192]) + "Elapsed: 07:00:00\n"})
+    read.add_logs({"mig/slurm-900.out": smi(H100, mig_mib=[40192]) + "Elapsed: 07:00:00\n"})
     assert read.rows(query) == [("3g.40gb",)]
-    assert read.value("select h200_hours from jobs where job_id = '900'") == pytest.approx(3 * 0.32)
+    assert read.value("select h200_hours from jobs where job_id = '900'") == pytest.approx(3)
 
 
 def test_evidence_quotes_the_line_of_each_figure(read):
@@ -184,15 +186,23 @@ def test_a_site_adds_patterns_and_the_logs_are_read_again(ledger):
     assert ledger.rows("select job_id, elapsed_seconds, gpu_count from log_jobs") == [(None, 5, None)]
     pattern = r"^Ticket (?P<job_id>\d+) billed (?P<gpu_count>\d+) x (?P<gpu_model>\w+) for (?P<elapsed_seconds>\d+)$"
     ledger.configure(logs={"patterns": [pattern]}).load_logs()
-    assert ledger.rows("select job_id, elapsed_seconds, gpu_model, gpu_count from log_jobs") == [("55", 7200, "l40s", 3)]
+    assert ledger.rows("select job_id, elapsed_seconds, gpu_model, gpu_count from log_jobs") == [
+        ("55", 7200, "l40s", 3)
+    ]
 
 
 @pytest.mark.parametrize("name", ["scontrol-show-job.txt", "scontrol-show-job-night-2.txt"])
 def test_real_scontrol_dumps(ledger, name):
-    rows = ledger.load_logs(LAB / name).rows("select job_id, elapsed_seconds, gpu_model, gpu_count from log_jobs")
+    rows = ledger.load_logs(LAB / name).rows(
+        "select job_id, elapsed_seconds, gpu_model, gpu_count from log_jobs"
+    )
     marathon_seconds = 15 * 3600 + 30 * 60 + 22 + (86400 if "night" in name else 0)
     assert len(rows) == (LAB / name).read_text().count("JobName=")
-    assert next(row for row in rows if row[0] == "35")[1:] == (pytest.approx(marathon_seconds, abs=30), "h200", 1)
+    assert next(row for row in rows if row[0] == "35")[1:] == (
+        pytest.approx(marathon_seconds, abs=30),
+        "h200",
+        1,
+    )
     assert next(row for row in rows if row[0] == "36")[2:] == (None, 0)
 
 
@@ -203,11 +213,19 @@ def test_real_logs_of_many_sites(ledger):
     with (folder / "expected.csv").open() as file:
         labels = [row for row in csv.DictReader(file) if not row["file"].startswith("several-jobs")]
     columns = ["job_id", "elapsed_seconds", "gpu_model", "gpu_count"]
-    found = {path: values for path, *values in ledger.rows(f"select path, {', '.join(columns)} from log_jobs")}
+    found = {
+        path: values for path, *values in ledger.rows(f"select path, {', '.join(columns)} from log_jobs")
+    }
     for label in labels:
         # A lower bound is not a run time.
         label["elapsed_seconds"] *= "lower bound" not in label["evidence"]
-        values = ["" if value is None else str(value) for value in found[str((folder / label["file"]).resolve())]]
+        values = [
+            "" if value is None else str(value) for value in found[str((folder / label["file"]).resolve())]
+        ]
         assert values == [label[column] for column in columns], label["file"]
-    shared_file = ledger.rows("select job_id, elapsed_seconds from log_jobs where contains(path, 'several-jobs') order by 1")
-    assert shared_file == [(job_id, None) for job_id in ["266997", "266999", "267031", "267035", "267036", "267039"]]
+    shared_file = ledger.rows(
+        "select job_id, elapsed_seconds from log_jobs where contains(path, 'several-jobs') order by 1"
+    )
+    assert shared_file == [
+        (job_id, None) for job_id in ["266997", "266999", "267031", "267035", "267036", "267039"]
+    ]

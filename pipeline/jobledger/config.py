@@ -48,13 +48,21 @@ def _checked_log_pattern(pattern: str) -> str:
     except re.error as error:
         raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
     if not groups or groups - set(LOG_PATTERN_GROUPS):
-        raise ValueError(f"{pattern!r} needs groups such as (?P<elapsed>...), named {', '.join(LOG_PATTERN_GROUPS)}")
+        raise ValueError(
+            f"{pattern!r} needs groups such as (?P<elapsed>...), named {', '.join(LOG_PATTERN_GROUPS)}"
+        )
     return pattern
 
 
 Zone = Annotated[str, AfterValidator(checked_zone)]
 HostList = Annotated[str, AfterValidator(_checked_host_list)]
 Rate = Annotated[float, Field(ge=0, le=1e9, strict=True)]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+MonitorField = Literal[
+    "time", "elapsed_seconds", "job_id", "hostname", "gpu_index", "gpu_name", "gpu_util_percent", "gpu_memory_mib",
+    "gpu_memory_total_mib", "power_watts", "temperature_celsius", "cpu_percent", "memory_mib",
+    "node_memory_mib", "node_memory_percent", "ignore",
+]
 Peak = Annotated[float, Field(gt=0, le=1e12, strict=True)]
 
 
@@ -76,11 +84,29 @@ class Sources(Section):
     sacct: list[str] = []
     sacct_columns: str | None = None
     logs: list[str] = []
+    monitor: list[str] = []
     archive: list[str] = []
 
 
 class Logs(Section):
     patterns: list[Annotated[str, AfterValidator(_checked_log_pattern)]] = []
+
+
+class Monitor(Section):
+    columns: dict[str, MonitorField] = {}
+    gap_intervals: float = Field(default=10, ge=1)
+    gap_seconds: float = Field(default=60, ge=0)
+
+
+class Waste(Section):
+    min_run_minutes: Rate = 10
+    min_coverage: Share = 0.5
+    gpu_efficiency: Share = 0.25
+    idle_gpu_efficiency: Share = 0.02
+    memory_efficiency: Share = 0.25
+    min_unused_memory_gib: Rate = 2
+    time_efficiency: Share = 0.25
+    headroom: Rate = 0.2
 
 
 class Gpus(Section):
@@ -131,6 +157,8 @@ class Settings(Section):
     sources: Sources = Sources()
     logs: Logs = Logs()
     phases: dict[Annotated[str, Field(min_length=1)], str] = DEFAULT_PHASES
+    monitor: Monitor = Monitor()
+    waste: Waste = Waste()
     archive: Archive = Archive()
     gpus: Gpus = Gpus()
     clusters: dict[str, Cluster] = {}

@@ -8,7 +8,8 @@ with totals as (
         allocation_key,
         sum(gpu_count)::bigint as gpu_count,
         exact_sum(h200_count) as h200_count,
-        exact_sum(weighted_count) as weighted_count
+        exact_sum(weighted_count) as weighted_count,
+        bool_or(mig_profile is not null) as has_mig
     from int_allocation_gpus
     group by allocation_key
 ),
@@ -37,6 +38,7 @@ select
     is_gpu_count_stated,
     lacks_expected_gpu,
     cluster_shows_gpus,
+    coalesce(has_mig, false) as has_mig,
     gpu_count is not null as has_gpus,
     coalesce(gpu_count, if(is_gpu_count_known, 0, null)) as gpu_count,
     if(has_gpus or not is_gpu_count_known, h200_count, 0) as h200_count,

@@ -79,6 +79,7 @@ ordered as (
 select
     run_id,
     min(record_id) as record_id,
+    list(record_id) as record_ids,
     any_value(cluster) as cluster,
     -- An export with JobIDRaw alone does not know that job 2 is task 1_0.
     arg_min(job_id, (is_cut(job_id), job_id is not distinct from job_id_raw, precedence)) as job_id,

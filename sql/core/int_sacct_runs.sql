@@ -20,4 +20,4 @@ with seen_once as (
 
 select * from seen_once
 union all by name
-select * exclude (spans) from int_merged_runs
+select * exclude (spans, record_ids) from int_merged_runs

@@ -85,6 +85,12 @@ findings as (
     select cluster, run_count, null, 'unnamed_cluster', null
     from tallies where cluster = 'unknown' and source <> 'log' and (select count(distinct cluster) from tallies where source <> 'log') > 1
     union all
+    select cluster, 1, null, 'untied_monitor_file', null
+    from monitor_runs where run_id is null and exists (select 1 from tallies)
+    union all
+    select runs.cluster, 1, null, 'impossible_efficiency', null
+    from int_runs as runs semi join (from job_efficiency where impossible is not null) using (run_id)
+    union all
     select archived.cluster, 1, null, 'other_cluster_name', runs.cluster
     from int_archive_runs as archived
     inner join int_runs as runs on (runs.job_id_raw, runs.begin_epoch) = (archived.job_id_raw, archived.start_epoch)
@@ -107,6 +113,8 @@ advice (topic, message) as (
     ('no_roof', 'with samples but no roof; give peaks in [clusters.<cluster>.peaks.<subcluster>]'),
     ('above_roof', 'mostly above the roof, so the peaks are probably wrong; correct them in [clusters.<cluster>.peaks.<subcluster>]'),
     ('other_cluster_name', 'in the archive with the id and start of a run that sacct has under that other cluster, and counted in both'),
+    ('untied_monitor_file', 'in monitor files that fit no job by id and time; monitor_runs.run_id is NULL for them'),
+    ('impossible_efficiency', 'with an efficiency that cannot be true, and is left out; see job_efficiency.impossible'),
     ('unknown_model', 'on GPUs of unknown model; name it in [gpus.aliases], [gpus.nodes] or [gpus.partitions]'),
     ('doubtful_factor', 'on a disputed H200 factor; set your own in [gpus.h200_factors]'),
     ('no_factor', 'without an H200 factor, so not in h200_hours; set one in [gpus.h200_factors]')

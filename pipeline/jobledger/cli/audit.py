@@ -15,7 +15,12 @@ from jobledger.store.warehouse import Warehouse
 
 
 @click.command("audit", cls=SourcesCommand)
-@click.option("--logs-root", type=click.Path(path_type=Path), required=True, help="The folder of logs, searched in depth.")
+@click.option(
+    "--logs-root",
+    type=click.Path(path_type=Path),
+    required=True,
+    help="The folder of logs, searched in depth.",
+)
 @click.option(
     "--output",
     type=click.Path(path_type=Path, dir_okay=False),
@@ -46,41 +51,27 @@ def command(
     from jobledger.ingest.logs import log_kind
     from jobledger.ingest.request import given_with_files
     from jobledger.ingest.sacct import load_exports
-    from jobledger.models.build import model_inputs, run_models
+    from jobledger.cli.scratch import check_readings, scratch_models
     from jobledger.reports.audit import MODELS, audit_report
 
     if not logs_root.is_dir():
         raise JobledgerError(f"logs-root not found: {logs_root}")
     settings = place.settings
     given = given_with_files(settings, timezone, columns=columns)
-    with progress(), tempfile.TemporaryDirectory(prefix="jobledger-") as folder:
-        scratch = Warehouse(Path(folder))
+
+    def load(scratch: Warehouse) -> None:
         for source in sacct:
-            _check_export(source, load_exports(scratch, settings, [source], given, workers))
+            check_readings(source, load_exports(scratch, settings, [source], given, workers))
         load_files(scratch, settings, log_kind(settings), [str(logs_root)], given, workers)
-        with model_inputs(scratch, load_manifest(scratch), settings) as connection:
-            run_models(connection, MODELS)
-            report = audit_report(connection, logs_root, include_records=include_records)
+
+    with scratch_models(settings, load, MODELS) as connection:
+        report = audit_report(connection, logs_root, include_records=include_records)
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(json.dumps(report, indent=2), encoding="utf-8")
     say(f"Wrote {output} ({report['n_jobs_parsed']} jobs across {len(report['phases'])} phases).")
     say(f"  raw GPU-hr:        {report['totals']['raw_gpu_hours']:>10.1f}")
     say(f"  H200-equiv GPU-hr: {report['totals']['h200_equiv_gpu_hours']:>10.1f}")
     _warn_of_gaps(report)
-
-
-def _check_export(source: str, readings: list[Reading]) -> None:
-    from jobledger.ingest.discover import matching_paths
-
-    if not matching_paths(source):
-        raise JobledgerError(f"Cannot read {source}: there is no such file or folder")
-    for reading in readings:
-        if reading.status == "failed":
-            raise JobledgerError(f"Cannot read {reading.path}: {reading.messages[0]}")
-        for message in reading.messages:
-            warn(f"Warning: {reading.path}: {message}")
-        if reading.reject_count:
-            warn(f"Warning: {reading.path}: {counted(reading.reject_count, 'line')} could not be read.")
 
 
 def _warn_of_gaps(report: dict[str, Any]) -> None:
@@ -94,8 +85,12 @@ def _warn_of_gaps(report: dict[str, Any]) -> None:
         if job_count := report[key]["n_jobs"]:
             warn(f"{report[key]['raw_gpu_hours']:,.1f} GPU-hours of {counted(job_count, 'job')} {meaning}.")
     if report["not_counted"]:
-        warn(f"{counted(len(report['not_counted']), 'log')} could not be counted; see not_counted in the report.")
+        warn(
+            f"{counted(len(report['not_counted']), 'log')} could not be counted; see not_counted in the report."
+        )
     if report["disagreements"]:
-        warn("The logs and sacct differ on some jobs, and sacct was followed; see disagreements in the report.")
+        warn(
+            "The logs and sacct differ on some jobs, and sacct was followed; see disagreements in the report."
+        )
     for line in report["sacct_commands"][:MAX_COMMANDS_SHOWN]:
         warn(f"Save this and give it to --sacct to complete the logs: {line}")

@@ -7,10 +7,9 @@ from jobledger.cli.options import Place, columns_option, timezone_option, with_p
 from jobledger.cli.output import progress, say, warn
 from jobledger.errors import JobledgerError, WrongCallError
 from jobledger.hostlist import expand_hosts
-from jobledger.ingest.sinfo import partition_nodes
+from jobledger.ingest.slurm import partition_nodes
 from jobledger.reports.day_usage import MODELS, left_out, write_day_usage
-from jobledger.reports.terminal import counted
-from jobledger.reports.terminal import format_hours
+from jobledger.reports.terminal import counted, format_hours
 from jobledger.store.database import Connection
 from jobledger.store.manifest import Reading, load_manifest
 from jobledger.store.warehouse import Warehouse

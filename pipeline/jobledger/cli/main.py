@@ -11,8 +11,8 @@ from jobledger.errors import JobledgerError, WrongCallError, cause_of
 from jobledger.reports.safe_text import for_terminal
 
 COMMANDS = (
-    *("run", "usage", "statement", "sql", "status", "forget", "export", "init", "demo"),
-    *("day-usage", "audit", "roofline"),
+    *("run", "usage", "waste", "statement", "sql", "status", "forget", "export", "monitor", "init", "demo"),
+    *("day-usage", "audit", "job-report", "seff-array", "roofline"),
 )
 
 

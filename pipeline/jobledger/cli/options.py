@@ -79,7 +79,8 @@ def with_selection(command: Command) -> Command:
         if first and last and first > last:
             raise click.UsageError("--from is after --to.")
         names = {
-            name: options.pop(name) for name in ("clusters", "users", "groups", "accounts", "partitions", "phases")
+            name: options.pop(name)
+            for name in ("clusters", "users", "groups", "accounts", "partitions", "phases")
         }
         days = (first.date() if first else None, last.date() if last else None)
         command(selection=Selection(*days, **names), **options)

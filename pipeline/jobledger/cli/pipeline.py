@@ -10,9 +10,8 @@ from jobledger.cli.output import MAX_FILES_NAMED, progress, say, warn, warn_list
 from jobledger.errors import WrongCallError
 from jobledger.ingest.archive.load import archives_to_read, has_news
 from jobledger.ingest.job_files import files_to_read
-from jobledger.ingest.logs import log_kind
 from jobledger.ingest.outcome import Outcome
-from jobledger.ingest.request import given_with_files, sources_of
+from jobledger.ingest.request import given_with_files, job_file_kinds, sources_of
 from jobledger.ingest.sacct import exports_to_read
 from jobledger.models.fingerprint import is_published
 from jobledger.reports.log_gaps import log_lines
@@ -21,6 +20,8 @@ from jobledger.reports.terminal import counted
 from jobledger.store.database import open_published
 from jobledger.store.lock import locked
 from jobledger.store.manifest import load_manifest
+
+RAW_ASSETS = {"sacct": "raw_sacct", "logs": "raw_logs", "monitor": "raw_monitor", "archive": "raw_roofline"}
 
 
 @dataclass(frozen=True)
@@ -38,35 +39,35 @@ def run_pipeline(place: Place, named: dict[str, list[str]], flags: RunFlags) -> 
     """`named` has the paths of each kind of source. If it has none at all, the settings' are read."""
     warehouse, settings = place.warehouse, place.settings
     given = given_with_files(settings, flags.timezone, flags.cluster, flags.columns)
-    paths = {kind: named.get(kind, []) if named else None for kind in ("sacct", "logs", "archive")}
+    paths = {kind: named.get(kind, []) if named else None for kind in RAW_ASSETS}
     is_redo = bool(flags.first_day or flags.last_day)
-    exports, logs = (sources_of(kind, settings, paths[kind]) for kind in ("sacct", "logs"))
-    archives = archives_to_read(warehouse, settings, paths["archive"], is_redo=is_redo)
+    sources = {kind: sources_of(kind, settings, paths[kind]) for kind in RAW_ASSETS}
+    archives = sources["archive"] = archives_to_read(warehouse, settings, paths["archive"], is_redo=is_redo)
     if is_redo and not archives:
         raise WrongCallError(
             "--from and --to choose the days of an archive to read again, and there is none."
         )
 
+    kinds = job_file_kinds(settings)
     with progress(), locked(warehouse):
         before = load_manifest(warehouse)
-        opened = exports_to_read(warehouse, before, exports, given)
-        opened_logs = [Path(task.path) for task in files_to_read(warehouse, before, log_kind(settings), logs, given)]
+        opened = {"sacct": exports_to_read(warehouse, before, sources["sacct"], given)}
+        for name, kind in kinds.items():
+            opened[name] = [Path(task.path) for task in files_to_read(warehouse, before, kind, sources[name], given)]
         reported: dict[str, dict[str, Any]] = {}
         # Starting Dagster takes seconds, so a run with nothing new does without it.
         if (
-            opened
-            or opened_logs
+            any(opened.values())
             or is_redo
             or not is_published(warehouse, before, settings)
             or has_news(warehouse, before, archives, given)
         ):
-            sources = {"raw_sacct": exports, "raw_logs": logs, "raw_roofline": archives}
             reported = _materialize(
-                place, {asset: {"paths": each, **asdict(flags)} for asset, each in sources.items()}
+                place, {RAW_ASSETS[kind]: {"paths": each, **asdict(flags)} for kind, each in sources.items()}
             )
         outcome = Outcome(warehouse, load_manifest(warehouse))
-        outcome.add_files("sacct", exports, opened)
-        outcome.add_files("logs", logs, opened_logs, log_kind(settings).name_pattern)
+        for name, files in opened.items():
+            outcome.add_files(name, sources[name], files, kinds[name].name_pattern if name in kinds else None)
         outcome.add_archives(archives)
     _summarize(place, outcome, reported)
     return outcome

@@ -5,7 +5,7 @@ import click
 
 from jobledger.cli.options import DAY, Place, columns_option, timezone_option, with_place, workers_option
 
-SOURCE_FLAGS = ("--sacct", "--logs", "--archive")
+SOURCE_FLAGS = ("--sacct", "--logs", "--monitor", "--archive")
 
 
 class SourcesCommand(click.Command):
@@ -29,6 +29,7 @@ class SourcesCommand(click.Command):
     "--sacct", multiple=True, metavar="PATH", help="A sacct export, a folder or a glob. May repeat."
 )
 @click.option("--logs", multiple=True, metavar="PATH", help="A job log, a folder or a glob. May repeat.")
+@click.option("--monitor", multiple=True, metavar="PATH", help="A monitor file, a folder or a glob. May repeat.")
 @click.option(
     "--archive", multiple=True, metavar="PATH", help="A ClusterCockpit job archive, or one cluster in it."
 )

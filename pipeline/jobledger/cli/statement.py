@@ -16,7 +16,10 @@ _FORMAT_OF_ENDING = {".tex": "latex", ".json": "json"}
 @click.command("statement")
 @with_selection
 @click.option(
-    "--format", "chosen", type=click.Choice(list(FORMATS)), help="[default: by the ending of --output, else markdown]"
+    "--format",
+    "chosen",
+    type=click.Choice(list(FORMATS)),
+    help="[default: by the ending of --output, else markdown]",
 )
 @click.option("--output", type=click.Path(path_type=Path, dir_okay=False), help="Write to this file.")
 @with_place
@@ -29,7 +32,9 @@ def command(selection: Selection, chosen: str | None, output: Path | None, place
     left_out = statement.assumed_run_count + statement.unmeasured_run_count + statement.undated_gpu_hours
     if not (statement.gpu_hours or statement.cpu_hours or left_out):
         raise JobledgerError("There is no usage in this selection, so there is nothing to state.")
-    text = FORMATS[chosen or _FORMAT_OF_ENDING.get(output.suffix.lower() if output else "", "markdown")](statement)
+    text = FORMATS[chosen or _FORMAT_OF_ENDING.get(output.suffix.lower() if output else "", "markdown")](
+        statement
+    )
     if output:
         output.write_text(text, encoding="utf-8")
     else:

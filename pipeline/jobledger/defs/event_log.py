@@ -51,5 +51,7 @@ class PooledEventLog(SqliteEventLogStorage):
 def _engine(url: str) -> sqlalchemy.Engine:
     engine = sqlalchemy.create_engine(url, connect_args={"timeout": BUSY_TIMEOUT_SECONDS})
     # With a write-ahead log, a power cut then loses the last events and damages nothing.
-    sqlalchemy.event.listen(engine, "connect", lambda connection, _: connection.execute("pragma synchronous = normal"))
+    sqlalchemy.event.listen(
+        engine, "connect", lambda connection, _: connection.execute("pragma synchronous = normal")
+    )
     return engine

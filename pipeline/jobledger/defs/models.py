@@ -16,6 +16,9 @@ from jobledger.store.manifest import load_manifest
 # The asset behind each table that the models read from outside sql/.
 _RAW_ASSETS = {
     "raw_sacct_jobs": "raw_sacct",
+    "raw_sacct_steps": "raw_sacct",
+    "raw_monitor_runs": "raw_monitor",
+    "raw_monitor_samples": "raw_monitor",
     "raw_rejects": "raw_sacct",
     "manifest_readings": "raw_sacct",
     "raw_log_facts": "raw_logs",

@@ -9,14 +9,14 @@ import dagster as dg
 from jobledger.defs.site import Site
 from jobledger.ingest.archive.load import Days, archives_to_read, load_archives
 from jobledger.ingest.job_files import load_files
-from jobledger.ingest.logs import log_kind
-from jobledger.store.manifest import Reading
-from jobledger.ingest.request import given_with_files, sources_of
+from jobledger.ingest.request import given_with_files, job_file_kinds, sources_of
 from jobledger.ingest.sacct import load_exports
+from jobledger.store.manifest import Reading
 
 SOURCES = [
     dg.AssetSpec("sacct_exports", group_name="sources", description="Files that `sacct` wrote."),
     dg.AssetSpec("job_logs", group_name="sources", description="What jobs wrote to their output files."),
+    dg.AssetSpec("monitor_files", group_name="sources", description="What samplers wrote while jobs ran."),
     dg.AssetSpec("job_archives", group_name="sources", description="ClusterCockpit job archives."),
 ]
 # Only the dates of these partitions matter: each cluster's own zone says which jobs a day has.
@@ -50,10 +50,20 @@ def raw_sacct(config: SourceConfig, site: Site) -> dg.MaterializeResult[None]:
 @dg.asset(group_name="raw", kinds={"parquet"}, deps=["job_logs"])
 def raw_logs(config: SourceConfig, site: Site) -> dg.MaterializeResult[None]:
     """What each job log says of its runs, with the line that says it."""
+    return _load_job_files("logs", config, site)
+
+
+@dg.asset(group_name="raw", kinds={"parquet"}, deps=["monitor_files"])
+def raw_monitor(config: SourceConfig, site: Site) -> dg.MaterializeResult[None]:
+    """Every sample of every monitor file, for each GPU, with the lines that were rejected."""
+    return _load_job_files("monitor", config, site)
+
+
+def _load_job_files(name: str, config: SourceConfig, site: Site) -> dg.MaterializeResult[None]:
     settings = site.settings()
     given = given_with_files(settings, config.timezone, config.cluster)
-    sources = sources_of("logs", settings, config.paths)
-    return _files_read(load_files(site.warehouse(), settings, log_kind(settings), sources, given, config.workers))
+    kind, sources = job_file_kinds(settings)[name], sources_of(name, settings, config.paths)
+    return _files_read(load_files(site.warehouse(), settings, kind, sources, given, config.workers))
 
 
 def _files_read(readings: list[Reading]) -> dg.MaterializeResult[None]:

@@ -8,7 +8,12 @@ from pathlib import Path
 
 from jobledger.readers.sacct.durations import format_duration
 
-_FOLDERS = {"preprocess": "enrich_pool", "train": "attribution", "finetune": "unlearn", "eval": "eval_unlearn"}
+_FOLDERS = {
+    "preprocess": "enrich_pool",
+    "train": "attribution",
+    "finetune": "unlearn",
+    "eval": "eval_unlearn",
+}
 _DEVICES = {"a100": "NVIDIA A100-SXM4-80GB", "h100": "NVIDIA H100 80GB HBM3", "l40s": "NVIDIA L40S"}
 
 
@@ -50,6 +55,7 @@ def write_plain_logs(folder: Path, log_count: int, max_bytes: int) -> int:
     """Logs as aggregate_attribution_compute.py wants them, from 2 KB up. Returns their GPU-seconds.
 
     The run time stands above the output, because that script never reaches the end of a long log.
+    Most logs are small, as real ones are: the median is 3 KB, and one in twenty has over 1 MB.
     """
     dice = random.Random(1)
     output = training_output(dice, max_bytes)
@@ -57,7 +63,7 @@ def write_plain_logs(folder: Path, log_count: int, max_bytes: int) -> int:
     for number in range(log_count):
         model, gpus, seconds = dice.choice(list(_DEVICES)), dice.choice([1, 2, 4]), dice.randint(60, 200_000)
         gpu_seconds += gpus * seconds
-        size_bytes = int(2000 * (max_bytes / 2000) ** dice.random())
+        size_bytes = int(2000 * (max_bytes / 2000) ** dice.random() ** 4)
         path = folder / dice.choice(list(_FOLDERS.values())) / f"{3_000_000 + number}.out"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jobledger.demo.generated_archive import write_archive
 from jobledger.demo.generated_logs import write_project_logs
+from jobledger.demo.generated_monitor import write_job_samples
 from jobledger.demo.generated_sacct import write_export
 
 FOLDER_NAME = "demo-sources"
@@ -23,4 +24,5 @@ def write_sources(folder: Path) -> dict[str, list[str]]:
     write_export(generated, job_count=20_000, days=95, user_count=14)
     write_archive(archive, job_count=100, days=95)
     write_project_logs(logs := folder / "generated-logs", generated, user=PROJECT_USER)
-    return {"sacct": [str(real), str(generated)], "logs": [str(logs)], "archive": [str(archive)]}
+    write_job_samples(monitor := folder / "generated-monitor", generated, one_in=12)
+    return {"sacct": [str(real), str(generated)], "logs": [str(logs)], "monitor": [str(monitor)], "archive": [str(archive)]}

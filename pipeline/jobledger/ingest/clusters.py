@@ -6,7 +6,14 @@ from collections.abc import Iterable
 import tzlocal
 
 from jobledger.config import Settings, checked_zone
-from jobledger.store.manifest import LEDGER_KINDS, UNNAMED_CLUSTER, Manifest, Reading, StoredZone, load_manifest
+from jobledger.store.manifest import (
+    LEDGER_KINDS,
+    UNNAMED_CLUSTER,
+    Manifest,
+    Reading,
+    StoredZone,
+    load_manifest,
+)
 from jobledger.store.parts import commit
 from jobledger.store.warehouse import Warehouse
 

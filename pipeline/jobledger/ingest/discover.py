@@ -12,9 +12,7 @@ from jobledger.store.warehouse import Warehouse
 
 def find_files(source: str, warehouse: Warehouse, name_pattern: re.Pattern[str] | None = None) -> list[Path]:
     """The files of one source, in order. In folders, only those whose names fit the pattern."""
-    found = {
-        file for match in matching_paths(source) for file in _files_in(match, warehouse, name_pattern)
-    }
+    found = {file for match in matching_paths(source) for file in _files_in(match, warehouse, name_pattern)}
     return [Path(file) for file in sorted(found)]
 
 
@@ -50,9 +48,7 @@ def _files_in(path: Path, warehouse: Warehouse, name_pattern: re.Pattern[str] | 
     unlisted: list[OSError] = []
     for folder, subfolders, names in os.walk(path.resolve(), onerror=unlisted.append):
         subfolders[:] = [
-            name
-            for name in subfolders
-            if not name.startswith(".") and Path(folder, name) != warehouse.root
+            name for name in subfolders if not name.startswith(".") and Path(folder, name) != warehouse.root
         ]
         for name in names:
             if not name.startswith(".") and (name_pattern is None or name_pattern.fullmatch(name)):

@@ -56,7 +56,9 @@ def forget(
         manifest.readings = [reading for reading in manifest.readings if reading.reading_id not in ids]
         with_copies = {reading.copy_of for reading in manifest.readings}
         forgotten = [
-            Forgotten(each, _keeper(manifest, each) if each.copy_of or each.reading_id in with_copies else None)
+            Forgotten(
+                each, _keeper(manifest, each) if each.copy_of or each.reading_id in with_copies else None
+            )
             for each in removed
         ]
         commit_settled(warehouse, manifest, settings)

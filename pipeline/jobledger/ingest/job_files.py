@@ -82,7 +82,12 @@ def files_to_read(
 
 def _describe(path: Path, kind: FileKind, root: str, given: Given, known: Reading | None) -> Reading:
     reading = Reading(
-        reading_id=0, kind=kind.name, path=path_text(path), root=root, given=given, reader_version=kind.reader_version
+        reading_id=0,
+        kind=kind.name,
+        path=path_text(path),
+        root=root,
+        given=given,
+        reader_version=kind.reader_version,
     )
     if known:
         # Naming one log again does not take away the phase that its folder gave it.
@@ -141,9 +146,15 @@ def _land(warehouse: Warehouse, land: Callable[[Warehouse, Files], list[Part]], 
                 continued[reading.reading_id] = previous.reading_id
         except OSError as error:
             fail(reading, cause_of(error))
-    parts = land(warehouse, [(Path(task.path), task.reading) for task in tasks if task.reading.status != "failed"])
+    parts = land(
+        warehouse, [(Path(task.path), task.reading) for task in tasks if task.reading.status != "failed"]
+    )
     readings = [task.reading for task in tasks]
-    replaced = [continued[each.reading_id] for each in readings if each.status == "loaded" and each.reading_id in continued]
+    replaced = [
+        continued[each.reading_id]
+        for each in readings
+        if each.status == "loaded" and each.reading_id in continued
+    ]
     return Landed(readings, replaced, parts)
 
 
@@ -161,7 +172,9 @@ def _lost(task: Task, cause: str) -> Landed:
 
 
 def _enter(manifest: Manifest, kind: str, landed: Landed) -> None:
-    failures = {each.path: each for each in manifest.readings if each.kind == kind and each.status == "failed"}
+    failures = {
+        each.path: each for each in manifest.readings if each.kind == kind and each.status == "failed"
+    }
     # The same failure every night is no reason to build the tables again.
     news = [
         reading
@@ -169,6 +182,9 @@ def _enter(manifest: Manifest, kind: str, landed: Landed) -> None:
         if not (known := failures.get(reading.path))
         or known != msgspec.structs.replace(reading, reading_id=known.reading_id, read_at=known.read_at)
     ]
-    dropped = {*landed.replaced_ids, *(failures[each.path].reading_id for each in news if each.path in failures)}
+    dropped = {
+        *landed.replaced_ids,
+        *(failures[each.path].reading_id for each in news if each.path in failures),
+    }
     manifest.readings = [reading for reading in manifest.readings if reading.reading_id not in dropped] + news
     manifest.parts += landed.parts

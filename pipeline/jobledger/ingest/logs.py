@@ -61,7 +61,9 @@ def _rows_of(path: Path, reading: Reading, site_patterns: Sequence[str]) -> list
     reading.record_count, reading.messages = len(runs), [warning] if warning else []
     rows = []
     for number, run in enumerate(runs, start=1):
-        rows.append(_Row(reading.reading_id, number, 0, "stem", job_stem(reading.path.rpartition("/")[2]), ""))
+        rows.append(
+            _Row(reading.reading_id, number, 0, "stem", job_stem(reading.path.rpartition("/")[2]), "")
+        )
         rows += [
             _Row(reading.reading_id, number, rank, field, value, " ".join(line.split())[:MAX_EVIDENCE_LENGTH])
             for field, value, rank, line, _ in run.values()

@@ -36,7 +36,13 @@ class Outcome:
         has_rejects = self.failed or any(reading.reject_count for reading in self.files + self.archives)
         return not (self.missing or self._has_unreadable_source or (strict and has_rejects))
 
-    def add_files(self, kind: str, sources: Sequence[str], opened: Collection[Path], name_pattern: re.Pattern[str] | None = None) -> None:
+    def add_files(
+        self,
+        kind: str,
+        sources: Sequence[str],
+        opened: Collection[Path],
+        name_pattern: re.Pattern[str] | None = None,
+    ) -> None:
         opened_names = set(map(path_text, opened))
         readings: dict[str, Reading] = {}
         for source in sources:
@@ -67,7 +73,9 @@ class Outcome:
         self.archives += readings.values()
 
     def _readings(self, kind: str, source: str, paths: list[Path], cause_if_none: str) -> dict[str, Reading]:
-        found = {name: self._latest[kind, name] for name in map(path_text, paths) if (kind, name) in self._latest}
+        found = {
+            name: self._latest[kind, name] for name in map(path_text, paths) if (kind, name) in self._latest
+        }
         if found:
             return found
         if any(reading.status != "failed" for reading in readings_under(self._manifest, source)):

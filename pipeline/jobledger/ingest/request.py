@@ -4,12 +4,19 @@ from collections.abc import Sequence
 
 from jobledger.config import Settings, checked_zone
 from jobledger.errors import WrongCallError
+from jobledger.ingest.job_files import FileKind
+from jobledger.ingest.logs import log_kind
+from jobledger.ingest.monitor import monitor_kind
 from jobledger.readers.sacct.fields import parse_column_list
 from jobledger.store.manifest import Given
 
 
 def sources_of(kind: str, settings: Settings, paths: Sequence[str] | None) -> list[str]:
     return list(getattr(settings.sources, kind) if paths is None else paths)
+
+
+def job_file_kinds(settings: Settings) -> dict[str, FileKind]:
+    return {kind.name: kind for kind in (log_kind(settings), monitor_kind(settings))}
 
 
 def given_with_files(

@@ -70,7 +70,9 @@ def _attempt(
 ) -> _Attempt:
     name = path_text(path)
     at_path = [
-        each for each in manifest.readings if (each.kind, each.path) == (KIND, name) and each.status != "failed"
+        each
+        for each in manifest.readings
+        if (each.kind, each.path) == (KIND, name) and each.status != "failed"
     ]
     reading = describe_file(path, KIND, given.over(at_path[-1].given) if at_path else given, READER_VERSION)
     reading.reading_id = manifest.take_reading_id()
@@ -104,7 +106,9 @@ def _with_attempts(before: Manifest, attempts: list[_Attempt]) -> Manifest:
         if reading.status == "failed" and _has_failed_alike(after, reading):
             continue
         after.readings = [
-            other for other in after.readings if (other.kind, other.path) != (KIND, reading.path) or other.status == "loaded"
+            other
+            for other in after.readings
+            if (other.kind, other.path) != (KIND, reading.path) or other.status == "loaded"
         ]
         if attempt.replaces and reading.status == "loaded":
             after.hand_over(attempt.replaces.reading_id, reading.reading_id)

@@ -8,8 +8,10 @@ import pyarrow.compute as pc
 
 from jobledger.errors import UnreadableFileError
 from jobledger.ingest.changes import fail
+from jobledger.ingest.rejects import rejects_table
 from jobledger.readers.sacct.export import read_sacct
 from jobledger.readers.sacct.fields import ACCOUNTED_FIELDS
+from jobledger.readers.sacct.jobstats import with_jobstats
 from jobledger.readers.sacct.missing import EXPORT_COMMAND, missing_columns_message
 from jobledger.readers.text import Reject
 from jobledger.store.manifest import Part, Reading
@@ -18,7 +20,6 @@ from jobledger.store.warehouse import Warehouse
 
 log = logging.getLogger(__name__)
 
-_REJECTS = pa.schema({"line": pa.int64(), "reason": pa.string(), "text": pa.string()})
 
 
 def land_export(warehouse: Warehouse, path: Path, reading: Reading, workers: int) -> list[Part]:
@@ -33,11 +34,10 @@ def land_export(warehouse: Warehouse, path: Path, reading: Reading, workers: int
     step_count = 0
     try:
         for batch in read_sacct(path, reading.given.columns, workers):
-            jobs.write(batch.jobs, reading.reading_id)
+            jobs.write(with_jobstats(batch.jobs), reading.reading_id)
             steps.write(batch.steps, reading.reading_id)
             if batch.rejects:
-                rows = pa.Table.from_pylist([reject._asdict() for reject in batch.rejects], _REJECTS)
-                rejects.write(rows, reading.reading_id)
+                rejects.write(rejects_table(batch.rejects), reading.reading_id)
                 first_reject = first_reject or batch.rejects[0]
             if len(batch.jobs):
                 layouts[tuple(batch.jobs.column_names)] = None

@@ -142,7 +142,10 @@ def _build(connection: Connection, model: Query, catalog: str) -> Built:
     started = time.perf_counter()
     table = f"{catalog}.main.{model.name}"
     kind = "view" if model.is_view else "table"
-    result = connection.execute(f"create {kind} {table} as {model.sql}").fetchall()
+    try:
+        result = connection.execute(f"create {kind} {table} as {model.sql}").fetchall()
+    except duckdb.Error as error:
+        raise type(error)(f"{model.name}: {error}") from error
     if catalog == "draft":
         describe(connection, kind, table, model.description)
     return Built(

@@ -4,6 +4,7 @@ import msgspec
 
 from jobledger.config import Settings
 from jobledger.models.tables import Schema, create_table, describe, parquet_select
+from jobledger.readers.monitor.fields import MEASURES
 from jobledger.store.database import Connection
 from jobledger.store.manifest import VIEWED_TABLES, Manifest
 from jobledger.store.warehouse import Warehouse
@@ -12,8 +13,10 @@ _PLACE = {"reading_id": "integer", "line": "bigint"}
 _SACCT_COLUMNS = (
     "JobID JobIDRaw JobName Cluster DBIndex User Account Partition QOS State Submit Eligible Start End "
     "Elapsed ElapsedRaw Suspended NNodes AllocNodes NodeList AllocCPUS NCPUS CPUTime CPUTimeRAW "
-    "AllocTRES AllocGRES ReqGRES"
+    "AllocTRES AllocGRES ReqGRES Group ReqCPUS ReqMem ReqTRES Timelimit TimelimitRaw TotalCPU AdminComment "
+    "ConsumedEnergy ConsumedEnergyRaw MaxRSS NTasks jobstats_gpu_percents"
 )
+_STEP_COLUMNS = "TotalCPU MaxRSS AveRSS NTasks NNodes TRESUsageInTot TRESUsageInMax TRESUsageInAve"
 ARCHIVE_TEXTS = (
     *("path", "cluster", "subcluster", "job_name", "user_name", "account", "partition_name", "state"),
     *("sharing", "meta_json", "skip_reason", "failure"),
@@ -33,10 +36,25 @@ ARCHIVE_NUMBERS = (
 # The columns that the models read from each folder of raw/.
 RAW_TABLES: dict[str, Schema] = {
     "sacct_jobs": _PLACE | dict.fromkeys(_SACCT_COLUMNS.split(), "varchar"),
+    "sacct_steps": _PLACE | {"run_line": "bigint"} | dict.fromkeys(_STEP_COLUMNS.split(), "varchar"),
     "rejects": _PLACE | {"reason": "varchar", "text": "varchar"},
     "log_facts": {
         **dict.fromkeys(["reading_id", "run_number", "rank"], "integer"),
         **dict.fromkeys(["field", "value", "evidence"], "varchar"),
+    },
+    "monitor_runs": {
+        **dict.fromkeys(["reading_id", "run_number", "gpu_count"], "integer"),
+        **dict.fromkeys(["job_id", "possible_id", "job_name", "hostname", "clock"], "varchar"),
+        **dict.fromkeys(["sample_count", "first_ms", "span_ms", "usual_interval_ms"], "bigint"),
+        **dict.fromkeys(["allocated_cpus", "allocated_gpus", "allocated_memory_mib"], "double"),
+        "clocks_went_back": "boolean",
+        "gpu_names": "varchar[]",
+    },
+    "monitor_samples": {
+        **dict.fromkeys(["reading_id", "run_number", "sample_number", "gpu_index"], "integer"),
+        **dict.fromkeys(["offset_ms", "interval_ms"], "bigint"),
+        **dict.fromkeys(MEASURES, "double"),
+        "leads_moment": "boolean",
     },
     "archive_jobs": {
         "reading_id": "integer",
@@ -55,7 +73,18 @@ RAW_TABLES: dict[str, Schema] = {
 }
 _READINGS = {
     **dict.fromkeys(
-        ["path", "root", "digest", "kind", "status", "timezone", "given_cluster", "default_cluster", "message"], "varchar"
+        [
+            "path",
+            "root",
+            "digest",
+            "kind",
+            "status",
+            "timezone",
+            "given_cluster",
+            "default_cluster",
+            "message",
+        ],
+        "varchar",
     ),
     **dict.fromkeys(["reading_id", "size_bytes", "record_count", "reject_count"], "bigint"),
     "read_at": "timestamptz",

@@ -53,6 +53,9 @@ def load_site_inputs(connection: Connection, settings: Settings) -> None:
     ]
     create_table(connection, "site_peaks", _text("cluster name nodes") | _PEAKS, peaks)
 
+    limits = settings.waste.model_dump() | settings.monitor.model_dump(exclude={"columns"})
+    create_table(connection, "site_thresholds", dict.fromkeys(limits, "double"), [limits])
+
     def identify_gpu(name: str) -> dict[str, str | None]:
         return gpus.names.identify(name)._asdict()
 

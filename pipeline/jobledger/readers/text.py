@@ -15,6 +15,7 @@ MAX_LINE_BYTES = 64 << 20
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_TEXT_BYTES = bytes([0, *range(7, 14), *range(27, 256)])
 _REFUSED_FORMATS = {
     b"PK\x03\x04": "a zip file or a spreadsheet; unpack it, or save it as CSV",
     b"\xfd7zXZ": "packed with xz; unpack it, or use gzip or zstd",
@@ -44,7 +45,8 @@ def is_plain_text(start: bytes) -> bool:
 
 
 def _is_binary(start: bytes) -> bool:
-    return b"\0" in start[:16] or start[:1024].partition(b"\n")[0].count(b"\0") > 3
+    has_zeros = b"\0" in start[:16] or start[:1024].partition(b"\n")[0].count(b"\0") > 3
+    return has_zeros or len(set(start[:1024].translate(None, _TEXT_BYTES))) >= 8
 
 
 def decoded_blocks(path: Path, *, may_have_holes: bool = False) -> Iterator[bytes]:

@@ -76,7 +76,9 @@ def audit_report(connection: Connection, logs_root: Path, *, include_records: bo
     factors = dict(connection.execute("select gpu_model, h200_factor from gpu_catalog").fetchall())
     used = sorted({share.gpu_model for share in shares if share.gpu_model})
     [(unlogged_count, unlogged_hours, unlogged_h200_hours)] = connection.execute(_WITHOUT_LOGS).fetchall()
-    disagreements = connection.execute("select job_id, field, value, other_value, path from disagreements").fetchall()
+    disagreements = connection.execute(
+        "select job_id, field, value, other_value, path from disagreements"
+    ).fetchall()
     report = {
         "logs_root": given_root,
         "n_jobs_parsed": len(runs),
@@ -115,7 +117,9 @@ def _grouped(shares: list[_Share], key: str) -> dict[str, list[_Share]]:
 def _totals(groups: list[list[_Share]]) -> dict[str, float]:
     return {
         "raw_gpu_hours": round(sum((sum(each.gpu_hours for each in group) for group in groups), 0.0), 1),
-        "h200_equiv_gpu_hours": round(sum((sum(each.h200_hours for each in group) for group in groups), 0.0), 1),
+        "h200_equiv_gpu_hours": round(
+            sum((sum(each.h200_hours for each in group) for group in groups), 0.0), 1
+        ),
     }
 
 
@@ -142,7 +146,9 @@ def _record(shares: list[_Share], log_path: str) -> dict[str, Any]:
         "array_id": run.array_job_id,
         "log_path": log_path,
         "phase": run.phase,
-        "gpu_type": "+".join(dict.fromkeys(share.gpu_model or UNKNOWN for share in shares)) if gpu_count else None,
+        "gpu_type": "+".join(dict.fromkeys(share.gpu_model or UNKNOWN for share in shares))
+        if gpu_count
+        else None,
         "walltime_seconds": run.elapsed_seconds,
         "gpu_count": gpu_count,
         "partition": run.partition_name,

@@ -61,3 +61,8 @@ def _plain(value: Any) -> Any:
         case None | int() | str():
             return value
     return str(value)
+
+
+def records_of(result: Connection) -> list[dict[str, Any]]:
+    names = columns_of(result)
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]

@@ -52,10 +52,16 @@ def log_findings(connection: Connection) -> list[str]:
     if reasons:
         lines.append('They are listed by: jobledger sql "select path, uncounted_reason from log_jobs"')
     commands = completing_commands(connection)
-    lines += [f"Save this and give it to --sacct to complete them: {each}" for each in commands[:MAX_COMMANDS_SHOWN]]
+    lines += [
+        f"Save this and give it to --sacct to complete them: {each}" for each in commands[:MAX_COMMANDS_SHOWN]
+    ]
     if len(commands) > MAX_COMMANDS_SHOWN:
-        lines.append(f"{counted(len(commands) - MAX_COMMANDS_SHOWN, 'more command')}: `jobledger audit` writes them all.")
+        lines.append(
+            f"{counted(len(commands) - MAX_COMMANDS_SHOWN, 'more command')}: `jobledger audit` writes them all."
+        )
     [(disputed,)] = connection.execute("select count(distinct run_id) from disagreements").fetchall()
     if disputed:
-        lines.append(f'Two sources disagree on {counted(disputed, "run")}: jobledger sql "from disagreements"')
+        lines.append(
+            f'Two sources disagree on {counted(disputed, "run")}: jobledger sql "from disagreements"'
+        )
     return lines

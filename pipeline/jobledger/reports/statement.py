@@ -105,7 +105,9 @@ def make_statement(connection: Connection, selection: Selection) -> Statement:
         return connection.execute(query, parameters).fetchall()
 
     def lines(phase: str, model: str) -> list[Line]:
-        query = f"select {phase}, {model}, total(gpu_hours), total(h200_hours) from selected where gpu_hours > 0"
+        query = (
+            f"select {phase}, {model}, total(gpu_hours), total(h200_hours) from selected where gpu_hours > 0"
+        )
         return [Line(*row) for row in rows(f"{query} group by all having count(*) > 0 order by all")]
 
     [(first_day, last_day, gpu_hours, h200_hours, cpu_hours)] = rows(
@@ -114,10 +116,14 @@ def make_statement(connection: Connection, selection: Selection) -> Statement:
     sums = ", ".join(f"coalesce(exact_sum(if({test}, gpu_hours, 0)), 0)" for test in _SHARES.values())
     [share_hours] = rows(f"select {sums} from selected", {"failed_states": FAILED_STATES})
     shares = [Share(hours, hours / gpu_hours if gpu_hours else None) for hours in share_hours]
-    factors = rows("select distinct gpu_model, device, h200_factor, factor_doubt from selected where gpu_hours > 0 order by 1")
+    factors = rows(
+        "select distinct gpu_model, device, h200_factor, factor_doubt from selected where gpu_hours > 0 order by 1"
+    )
 
     with_undated, parameters = selection.where(with_undated=True)
-    [(assumed_hours, assumed_runs, unmeasured_runs, uncounted_logs)] = rows(_LEFT_OUT.format(condition=with_undated), parameters * 2)
+    [(assumed_hours, assumed_runs, unmeasured_runs, uncounted_logs)] = rows(
+        _LEFT_OUT.format(condition=with_undated), parameters * 2
+    )
     has_period = bool(selection.first_day or selection.last_day)
     [(undated_hours,)] = rows(
         f"select coalesce(sum(gpu_hours), 0) from usage_daily where usage_date is null and {has_period} and {with_undated}",

@@ -43,7 +43,12 @@ def as_latex(statement: Statement) -> str:
 
     heading, *body, total = (" & ".join(map(escaped, row)) + r" \\" for row in [_HEADINGS, *_rows(statement)])
     table = [
-        *(r"\begin{table}[ht]", r"\centering", r"\caption{Compute by phase and GPU model.}", r"\label{tab:compute}"),
+        *(
+            r"\begin{table}[ht]",
+            r"\centering",
+            r"\caption{Compute by phase and GPU model.}",
+            r"\label{tab:compute}",
+        ),
         *(r"\begin{tabular}{llrrr}", r"\hline", heading, r"\hline", *body, r"\hline", total, r"\hline"),
         *(r"\end{tabular}", r"\end{table}"),
     ]
@@ -55,10 +60,20 @@ FORMATS: dict[str, Callable[[Statement], str]] = {"markdown": as_markdown, "late
 
 
 def _rows(statement: Statement) -> Iterator[tuple[str, ...]]:
-    factors = {each.gpu_model: f"{each.h200_factor:.3g}" for each in statement.factors if each.h200_factor is not None}
+    factors = {
+        each.gpu_model: f"{each.h200_factor:.3g}"
+        for each in statement.factors
+        if each.h200_factor is not None
+    }
 
     def row(phase: str, model: str, line: Line | Statement) -> tuple[str, ...]:
-        return phase, model, format_hours(line.gpu_hours), factors.get(model, ""), format_hours(line.h200_hours)
+        return (
+            phase,
+            model,
+            format_hours(line.gpu_hours),
+            factors.get(model, ""),
+            format_hours(line.h200_hours),
+        )
 
     for phase in statement.by_phase:
         own = [line for line in statement.by_phase_and_model if line.phase == phase.phase]
@@ -70,7 +85,11 @@ def _rows(statement: Statement) -> Iterator[tuple[str, ...]]:
 
 
 def _paragraphs(statement: Statement) -> Iterator[str]:
-    period = f" from {statement.first_day} to {statement.last_day}" if statement.first_day and statement.last_day else ""
+    period = (
+        f" from {statement.first_day} to {statement.last_day}"
+        if statement.first_day and statement.last_day
+        else ""
+    )
     cpus = f", and {format_hours(statement.cpu_hours)} CPU-hours" if statement.cpu_hours else ""
     yield (
         f"This work used {format_hours(statement.gpu_hours)} GPU-hours{period}, or "

@@ -50,6 +50,12 @@ class Selection:
                 tests[f"coalesce(usage_date {comparison} ?, {with_undated})"] = day
         return " and ".join(["true", *tests]), list(tests.values())
 
+    def where_counted(self) -> tuple[str, list[Any]]:
+        """A condition on a table of runs, which belong to the local day of their counted_at."""
+        condition, parameters = self.where()
+        zone = "(select timezone from clusters as zones where zones.cluster = runs.cluster)"
+        return condition.replace("usage_date", f"timezone({zone}, counted_at)::date"), parameters
+
 
 def usage_query(dimension: str, selection: Selection) -> tuple[str, list[Any]]:
     name, expression = DIMENSIONS[dimension]

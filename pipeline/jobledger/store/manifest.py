@@ -18,7 +18,7 @@ UNNAMED_CLUSTER = "unknown"
 # The kinds of source that list a whole cluster's jobs. The others are files of single jobs.
 LEDGER_KINDS = ("sacct", "archive")
 # Raw tables that are too large to copy into the database, which has views over their parts instead.
-VIEWED_TABLES = ("archive_samples",)
+VIEWED_TABLES = ("archive_samples", "monitor_samples")
 
 
 class Given(msgspec.Struct, frozen=True, omit_defaults=True):

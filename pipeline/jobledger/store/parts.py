@@ -51,7 +51,7 @@ class PartWriter:
         if not len(rows):
             return
         if "reading_id" not in rows.column_names:
-            rows = rows.add_column(0, "reading_id", pa.array(np.full(len(rows), reading_ids[0], np.int32)))
+            rows = rows.add_column(0, "reading_id", _repeated(reading_ids[0], len(rows)))
         if self._schema is not None and rows.schema != self._schema:
             self.finish()
         self._schema = rows.schema
@@ -90,6 +90,10 @@ class PartWriter:
                 write_batch_size=16384,
             )
         self._writer.write_table(rows)
+
+
+def _repeated(number: int, count: int) -> pa.Array:
+    return pa.Array.from_buffers(pa.int32(), count, [None, pa.py_buffer(np.full(count, number, np.int32))])
 
 
 def _repetitive_columns(rows: pa.Table) -> list[str]:

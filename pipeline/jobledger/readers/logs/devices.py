@@ -20,26 +20,35 @@ _NUMBERED = [
         (Rank.SCRIPT, r"\| +(?P<index>\d\d?) +(?P<name>\S.*?) +(?:On|Off) *\| *\w+:\w\w:", re.NOFLAG),
         (Rank.SCRIPT, rf"(?:^|, )(?P<index>\d\d?), (?:[\w:.-]+, )?(?P<name>{_BRAND}.*)", re.NOFLAG),
         (Rank.SCRIPT, r"\bGPU (?P<index>\d\d?): (?P<name>.*) \(UUID", re.NOFLAG),
-        (Rank.PROGRAM, r"\b(?:gpu|device|cuda)[ :#\[]*(?P<index>\d\d?)\]?(?:,? name)? *[:(=-] *(?P<name>.*)", re.I),
+        (
+            Rank.PROGRAM,
+            r"\b(?:gpu|device|cuda)[ :#\[]*(?P<index>\d\d?)\]?(?:,? name)? *[:(=-] *(?P<name>.*)",
+            re.I,
+        ),
     ]
 ]
 _ANNOUNCED = re.compile(
     r"(?:(?:gpu|device|accelerator)s?(?:[ _-]?(?:name|type|model|used|info|detected))?(?:\(s\))?[\"']? *[:=]"
-    r"|\b(?:running on|using|found|detected|allocated)(?: an?| gpu| device)?:?) *"
+    r"|\b(?:running on|using|found|detected|allocated)(?: (?:an?|gpu|device)\b)?:?) *"
     r"(?:(?P<count>\d{1,2}) ?[x\u00d7]? )?(?=(?P<name>.*))",
     re.I,
 )
 _LEADING = re.compile(rf"[\W\d]*?(?=(?P<name>{_BRAND}.*))")
-_IN_PASSING = re.compile(r"\b(?:peak|than|optimi[sz]ed|supports?|recommend\w*|requires?|e\.g|such as)\b", re.I)
+_IN_PASSING = re.compile(
+    r"\b(?:peak|than|optimi[sz]ed|supports?|recommend\w*|requires?|e\.g|such as)\b", re.I
+)
 _GLOBAL_RANK = re.compile(r"(?<!local[ _])(?<!node[ _])\brank[ =:]+(\d{1,5})\b", re.I)
-_VISIBLE = re.compile(r"\b(?:CUDA|ROCR|HIP)_VISIBLE_DEVICES *[=:] *[\"'\[]?((?:(?:\d\d?|(?:GPU|MIG)-[\w/-]+)\b(?:, ?)?)+)")
+_VISIBLE = re.compile(
+    r"\b(?:CUDA|ROCR|HIP)_VISIBLE_DEVICES *[=:] *[\"'\[]?((?:(?:\d\d?|(?:GPU|MIG)-[\w/-]+)\b(?:, ?)?)+)"
+)
 _DEVICE_COUNT = re.compile(
     r"(?:\bnum(?:ber of|\.)?[ _]gpus(?: available)?|\b(?:gpu|device)[ _]count(?:\(\))?) *[:=] *(\d\d?)\b"
     r"|\bsees (\d\d?) (?:devices|gpus)",
     re.I,
 )
 _PROCESS_COUNT = re.compile(
-    r"(?:(?<!local[ _])\bworld[ _]size|\bdistributed processes)[\"']? *[:=] *(\d{1,5})\b|\brank \d+ of (\d{1,5})\b", re.I
+    r"(?:(?<!local[ _])\bworld[ _]size|\bdistributed processes)[\"']? *[:=] *(\d{1,5})\b|\brank \d+ of (\d{1,5})\b",
+    re.I,
 )
 
 
@@ -103,7 +112,9 @@ def read_mig_slices(excerpt: Excerpt, line: Line) -> Iterator[Finding]:
             if not row.text.startswith(("|", "+")) or "Processes" in row.text:
                 break
             if found := re.match(r"\|((?: +\d+){4}) *\| *\d+MiB */ *(\d{1,7})MiB", row.text):
-                finding.add("slice", f"{math.ceil(int(found[2]) / 1024)}gb", Rank.PROGRAM, row.text, key=found[1])
+                finding.add(
+                    "slice", f"{math.ceil(int(found[2]) / 1024)}gb", Rank.PROGRAM, row.text, key=found[1]
+                )
     yield finding
 
 

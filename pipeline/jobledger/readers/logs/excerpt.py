@@ -29,7 +29,11 @@ class Excerpt:
     def line_at(self, offset: int) -> Line:
         data, position = self.data, offset - self.offset
         # The LF of a CRLF, and the CR that a terminal adds to one, belong to the line before.
-        while position and data[position - 1 : position + 1] in (b"\r\n", b"\r\r") and offset - self.offset - position < 2:
+        while (
+            position
+            and data[position - 1 : position + 1] in (b"\r\n", b"\r\r")
+            and offset - self.offset - position < 2
+        ):
             position -= 1
         earliest = max(position - MAX_LINE_BYTES, 0)
         start = data.rfind(b"\n", earliest, position) + 1 or earliest

@@ -5,14 +5,22 @@ import re
 from jobledger.readers.logs.facts import Finding, Rank
 from jobledger.readers.logs.values import add_job_id
 
-LOG_NAME = re.compile(r"(?P<stem>.*?)\.(?:out|log|txt|err|[oe](?P<id>\d+(?:[_.-]\d+)?))(?:\.gz)?", re.I | re.S)
+LOG_NAME = re.compile(
+    r"(?P<stem>.*?)\.(?:out|log|txt|err|[oe](?P<id>\d+(?:[_.-]\d+)?))(?:\.gz)?", re.I | re.S
+)
 # Slurm numbers no higher, except in a federation.
 MAX_JOB_ID = 67_108_863
 
-_SLURMS_OWN = re.compile(r"(?:^|[-_.])(?:slurm|job|jobid)[-_.]?(\d+(?:_\d+)?)(?![^\W_])|^(\d{3,}(?:_\d+)?)$", re.I)
+_SLURMS_OWN = re.compile(
+    r"(?:^|[-_.])(?:slurm|job|jobid)[-_.]?(\d+(?:_\d+)?)(?![^\W_])|^(\d{3,}(?:_\d+)?)$", re.I
+)
 _NUMBER = re.compile(r"(?:^|(?<=[-_.]))([1-9]\d*(?:_\d{1,5}|_4294967294)?)(?=$|[-_.])")
-_NOT_A_JOB_BEFORE = re.compile(r"(?:seed|steps?|iters?|epochs?|ckpt|checkpoint|size|port|pid|samples|\bn)[-_.]$", re.I)
-_DATE = re.compile(r"(?:19|20)\d\d[-_]?(?:0[1-9]|1[0-2])[-_]?(?:[0-2]\d|3[01])(?:[-_T]\d\d[-_]?\d\d(?:[-_]?\d\d)?)?(?!\d)")
+_NOT_A_JOB_BEFORE = re.compile(
+    r"(?:seed|steps?|iters?|epochs?|ckpt|checkpoint|size|port|pid|samples|\bn)[-_.]$", re.I
+)
+_DATE = re.compile(
+    r"(?:19|20)\d\d[-_]?(?:0[1-9]|1[0-2])[-_]?(?:[0-2]\d|3[01])(?:[-_T]\d\d[-_]?\d\d(?:[-_]?\d\d)?)?(?!\d)"
+)
 
 
 def job_stem(name: str) -> str:
@@ -33,7 +41,9 @@ def read_file_name(name: str) -> Finding:
     else:
         stem = _DATE.sub("date", stem)
         numbers = [
-            found[1] for found in _NUMBER.finditer(stem) if not _NOT_A_JOB_BEFORE.search(stem[: found.start()])
+            found[1]
+            for found in _NUMBER.finditer(stem)
+            if not _NOT_A_JOB_BEFORE.search(stem[: found.start()])
         ]
         likely = [number for number in numbers if _is_likely_id(int(number.partition("_")[0]))]
         if len(likely) == 1:

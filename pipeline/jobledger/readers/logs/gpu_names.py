@@ -11,7 +11,9 @@ VENDOR_WORDS = ("nvidia ", "tesla ", "quadro ", "geforce ", "instinct ")
 # A name ends where a sentence, a cell or a remark begins.
 _NAME = re.compile(r"[\s'\"\[(]*((?:[\w+-]|\.(?=\w)| (?! ))+)")
 _REMARK = re.compile(r" (?:with|on|is|at|and|for|in|has|was|gpus?|x ?\d+)\b.*", re.I)
-_BRANDED = re.compile(r"(?:NVIDIA|Tesla|Quadro|GeForce|AMD Instinct) (?:[A-Za-z]+ ){0,4}[A-Z]{0,2}\d{1,4}", re.I)
+_BRANDED = re.compile(
+    r"(?:NVIDIA|Tesla|Quadro|GeForce|AMD Instinct) (?:[A-Za-z]+ ){0,4}[A-Z]{0,2}\d{1,4}", re.I
+)
 _NOT_A_DEVICE = re.compile(r"driver|cuda|smi|version|release|sdk|corp", re.I)
 
 

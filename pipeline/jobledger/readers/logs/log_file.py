@@ -1,12 +1,13 @@
 """Reads one log: its head and tail, and all of it only when those leave doubt about its runs."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from jobledger.errors import UnreadableFileError
-from jobledger.readers.logs.excerpt import Excerpt
+from jobledger.readers.logs.excerpt import MAX_LINE_BYTES, Excerpt
 from jobledger.readers.logs.facts import Finding, Rank
 from jobledger.readers.logs.file_names import read_file_name
 from jobledger.readers.logs.runs import INTERRUPTED_STATES, RunFacts, seconds_between, split_runs
@@ -54,7 +55,8 @@ def _edges(path: Path, warnings: list[str]) -> tuple[list[Excerpt], int]:
     if size_bytes <= MAX_WHOLE_BYTES:
         return [Excerpt(head + tail)], size_bytes
     # Half a line could pass for a whole one with other figures.
-    head, tail = head[: _last_line_end(head)], tail[tail.replace(b"\r", b"\n").find(b"\n") + 1 :]
+    # Of a longer line only the end is looked at, and Slurm's last words may follow a progress bar there.
+    head, tail = head[: _last_line_end(head)], tail[tail[: 2 * MAX_LINE_BYTES].replace(b"\r", b"\n").find(b"\n") + 1 :]
     return [Excerpt(head), Excerpt(tail, size_bytes - len(tail))], size_bytes
 
 
@@ -117,16 +119,19 @@ def _of_other_scheduler(findings: list[Finding]) -> Finding | None:
 
 def _add_ids(runs: list[RunFacts], of_name: Finding) -> None:
     """A run that names no job is that of the run before, if that was interrupted; else that of the file's name."""
-    for before, run in zip(runs, runs[1:], strict=False):
+    for before, run in itertools.pairwise(runs):
         if "state" in before and before["state"].value in INTERRUPTED_STATES and "job_id_raw" not in run:
             run.update({name: before[name] for name in ("job_id_raw", "task_id") if name in before})
     stated = {run["job_id_raw"].value for run in runs if "job_id_raw" in run}
     for fact in of_name.facts if len(stated) <= 1 else []:
         for run in runs:
             own = run.get("job_id_raw")
-            if fact.field == "task_id" and own and own.rank <= Rank.SCRIPT:
-                # A task's own number is never below its array's.
-                if not 0 <= int(own.value) - int(fact.value.partition("_")[0]) < 1_000_000:
-                    continue
+            if fact.field == "task_id" and own and own.rank <= Rank.SCRIPT and not _may_be_task(own.value, fact.value):
+                continue
             if fact.field not in run or fact.rank < run[fact.field].rank:
                 run[fact.field] = fact
+
+
+def _may_be_task(job_id_raw: str, task_id: str) -> bool:
+    """A task's own number is never below its array's."""
+    return 0 <= int(job_id_raw) - int(task_id.partition("_")[0]) < 1_000_000

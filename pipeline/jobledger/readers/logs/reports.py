@@ -21,7 +21,9 @@ from jobledger.readers.logs.values import (
 
 MAX_BLOCK_LINES = 60
 
-_ENTRY = re.compile(r"[\s#=*|>-]*(?:\[[^\]]{0,40}\] *)*([A-Za-z%][\w %/().-]{0,40}?) *:(?: +|\t+|$|(?=\d))(.*)")
+_ENTRY = re.compile(
+    r"[\s#=*|>-]*(?:\[[^\]]{0,40}\] *)*([A-Za-z%][\w %/().-]{0,40}?) *:(?: +|\t+|$|(?=\d))(.*)"
+)
 # What each label stands for. Labels are compared by their letters alone, in lower case.
 _MEANINGS = {
     label: meaning
@@ -67,10 +69,14 @@ def read_report(excerpt: Excerpt, line: Line) -> Iterator[Finding]:
     before = list(_until_next_job(_entries(excerpt.lines_before(line, 8))))
     after = list(_until_next_job(_entries(excerpt.lines_after(line, MAX_BLOCK_LINES))))
     # What stands above the id may be the end of another job's block, so only names are taken from there.
-    names = [each for each in before if _MEANINGS.get(each[0]) in ("job_name", "cluster", "user_name", "account")]
+    names = [
+        each for each in before if _MEANINGS.get(each[0]) in ("job_name", "cluster", "user_name", "account")
+    ]
     entries = [first, *after, *names]
     meanings = {_MEANINGS[label] for label, _, _ in entries if label in _MEANINGS}
-    findings = _report(entries, [first, *after][-1][2]) if meanings & _SCHEDULER_MEANINGS else _header(entries)
+    findings = (
+        _report(entries, [first, *after][-1][2]) if meanings & _SCHEDULER_MEANINGS else _header(entries)
+    )
     if findings[0].get("job_id_raw") or findings[0].get("task_id"):
         yield from findings
 
@@ -120,7 +126,12 @@ def _add_entries(finding: Finding, entries: list[Entry], rank: Rank) -> None:
         match meaning := _MEANINGS.get(label):
             case "id":
                 add_job_id(finding, value, rank, line)
-                finding.add("cluster", parse_name(value.partition(" on ")[2]) if rank < Rank.SCRIPT else None, rank, line)
+                finding.add(
+                    "cluster",
+                    parse_name(value.partition(" on ")[2]) if rank < Rank.SCRIPT else None,
+                    rank,
+                    line,
+                )
             case "array" if "_" in value:
                 add_job_id(finding, value, rank, line)
             case "array":

@@ -20,7 +20,9 @@ RunFacts = dict[str, Fact]
 def seconds_between(earlier: Fact, later: Fact) -> float:
     """By the wall clock, unless both times have a zone. It only parts runs; the models measure them."""
     length = 25 if min(len(earlier.value), len(later.value)) > 19 else 19
-    return (datetime.fromisoformat(later.value[:length]) - datetime.fromisoformat(earlier.value[:length])).total_seconds()
+    return (
+        datetime.fromisoformat(later.value[:length]) - datetime.fromisoformat(earlier.value[:length])
+    ).total_seconds()
 
 
 @dataclass
@@ -34,7 +36,9 @@ class _Run:
     option_lines: set[str] = field(default_factory=set)
 
     def add(self, finding: Finding) -> None:
-        is_new_kind = finding.style not in self.by_style["elapsed"] and finding.style not in self.by_style["state"]
+        is_new_kind = (
+            finding.style not in self.by_style["elapsed"] and finding.style not in self.by_style["state"]
+        )
         self.findings.append(finding)
         for fact in finding.facts:
             self.by_style[fact.field][finding.style] = fact
@@ -42,7 +46,11 @@ class _Run:
             self.option_lines.add(finding.facts[0].line)
         is_sure = finding.get("state") or finding.style == "epilog"
         follows_close = 0 < self.closed_at == len(self.findings) - 1
-        if finding.style == "job_end" or (is_sure and is_new_kind) or (finding.get("elapsed") and follows_close):
+        if (
+            finding.style == "job_end"
+            or (is_sure and is_new_kind)
+            or (finding.get("elapsed") and follows_close)
+        ):
             self.closed_at = len(self.findings)
             self.is_surely_closed |= bool(is_sure)
 
@@ -64,7 +72,9 @@ class _Run:
         if not (start := finding.get("start")):
             return False
         is_later_than = [
-            style for style, known in self.by_style["start"].items() if seconds_between(known, start) > SAME_START_SECONDS
+            style
+            for style, known in self.by_style["start"].items()
+            if seconds_between(known, start) > SAME_START_SECONDS
         ]
         if start.rank <= Rank.SNAPSHOT:
             ends = self.by_style["end"].values()
@@ -84,7 +94,10 @@ class _Run:
         end, earlier_end = finding.get("end"), self.by_style["end"].get(finding.style)
         if end and earlier_end:
             return seconds_between(earlier_end, end) > SAME_START_SECONDS
-        return earlier.value in (*INTERRUPTED_STATES, "TIMEOUT", "CANCELLED", "FAILED") and state.value != "PENDING"
+        return (
+            earlier.value in (*INTERRUPTED_STATES, "TIMEOUT", "CANCELLED", "FAILED")
+            and state.value != "PENDING"
+        )
 
 
 def split_runs(findings: list[Finding], size_bytes: int) -> list[RunFacts]:
@@ -114,15 +127,21 @@ def split_runs(findings: list[Finding], size_bytes: int) -> list[RunFacts]:
 
 def _own_rows(run: _Run, listed: list[Finding]) -> list[Finding]:
     """Of a table of several jobs, the row of this one."""
-    ids = listed and {fact.value for name in ("job_id_raw", "task_id") for fact in run.by_style[name].values()}
-    return [row for row in listed if (fact := row.get("task_id") or row.get("job_id_raw")) and fact.value in ids]
+    ids = listed and {
+        fact.value for name in ("job_id_raw", "task_id") for fact in run.by_style[name].values()
+    }
+    return [
+        row for row in listed if (fact := row.get("task_id") or row.get("job_id_raw")) and fact.value in ids
+    ]
 
 
 def _best_facts(findings: list[Finding], first_offset: int, last_offset: int) -> RunFacts:
     by_field: dict[str, list[Fact]] = defaultdict(list)
     for finding in findings:
         for fact in finding.facts:
-            if fact.field != "elapsed" or not _is_early_snapshot(fact, finding.offset - first_offset, last_offset - finding.end_offset):
+            if fact.field != "elapsed" or not _is_early_snapshot(
+                fact, finding.offset - first_offset, last_offset - finding.end_offset
+            ):
                 by_field[fact.field].append(fact)
     for fact in list(seen_gpus(by_field)):
         by_field[fact.field].append(fact)

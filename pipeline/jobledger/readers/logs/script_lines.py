@@ -45,7 +45,10 @@ _MOMENTS = [
 _DURATIONS = [
     (rank, re.compile(pattern, re.I))
     for rank, pattern in [
-        (Rank.SCRIPT, rf"^{_LEAD}{_JOB} (?:{_ENDED}\b.{{0,60}}? (?:in|after)|took|ran for) (?P<duration>\d.*)"),
+        (
+            Rank.SCRIPT,
+            rf"^{_LEAD}{_JOB} (?:{_ENDED}\b.{{0,60}}? (?:in|after)|took|ran for) (?P<duration>\d.*)",
+        ),
         (
             Rank.SCRIPT,
             rf"^{_LEAD}(?:total )?job (?:elapsed(?: time)?|run ?time|duration|wall ?time) *[:=] *(?P<duration>\d.*)",
@@ -123,7 +126,8 @@ def _option_facts(line: str) -> list[Fact]:
         options = [
             (option, value)
             for option, value in options
-            if option in ("--gres", "--partition", "--gpus-per-node") or (is_for_slurm and option.startswith("--"))
+            if option in ("--gres", "--partition", "--gpus-per-node")
+            or (is_for_slurm and option.startswith("--"))
         ]
     finding = Finding("options", 0, 0)
     for option, value in options:

@@ -69,7 +69,11 @@ def read_scontrol(excerpt: Excerpt, line: Line) -> Iterator[Finding]:
         if parent in values and values.get(child, "").isdecimal():
             task_id = f"{values[parent]}{separator}{values[child]}"
             add_job_id(finding, task_id, Rank.SCHEDULER, f"{pairs[parent][1]} {pairs[child][1]}")
-    for key, counted in [("tresperjob", "gpu_count"), ("trespernode", "gpus_per_node"), ("gres", "gpus_per_node")]:
+    for key, counted in [
+        ("tresperjob", "gpu_count"),
+        ("trespernode", "gpus_per_node"),
+        ("gres", "gpus_per_node"),
+    ]:
         if key in pairs and (key != "gres" or "job_gres" not in pairs):
             add_gres(finding, counted, pairs[key][0], Rank.REQUEST, pairs[key][1])
     # This has the type that was granted, also where Slurm accounts for none.
@@ -114,7 +118,9 @@ def _table_rows(excerpt: Excerpt, header: Line) -> Iterator[tuple[Line, dict[str
             headings, words = (list(re.finditer(r"\S+(?: \S+)*", each.text)) for each in (header, row))
             names = [heading[0] for heading in headings]
             cells = [
-                " ".join(word[0] for word in words if word.start() < heading.end() and heading.start() < word.end())
+                " ".join(
+                    word[0] for word in words if word.start() < heading.end() and heading.start() < word.end()
+                )
                 for heading in headings
             ]
         if len(names) != len(cells):

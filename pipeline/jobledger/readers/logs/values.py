@@ -33,13 +33,17 @@ _NUMERIC_DAY = re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)")
 _NAMED_DAY = re.compile(
     r"(?:[^\W\d]+[.,]* +)?(?:([^\W\d]{3})[^\W\d]*[-. ]+(\d\d?)|(\d\d?)[-. ]+([^\W\d]{3})[^\W\d]*)\b\D*(\d{4})\b"
 )
-_COLON_DURATION = re.compile(r"(?:(\d{1,3})(?:-| days?, ))?(\d{1,5}):([0-5]?\d):([0-5]?\d)(?:\.\d+)?(?![\d:])")
+_COLON_DURATION = re.compile(
+    r"(?:(\d{1,3})(?:-| days?, ))?(\d{1,5}):([0-5]?\d):([0-5]?\d)(?:\.\d+)?(?![\d:])"
+)
 _UNIT_DURATION = re.compile(
     r"(\d{1,9}(?:\.\d+)?) ?(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])(?:[ :,]|and)*"
 )
 _UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _JOB_ID = re.compile(r"(\d{1,10})(?:([_+])(\d{1,10}))?(?![\w.+-]*\w)")
-_GRES = re.compile(r"(?:^|,)(?:gres[:/])?gpu(?::([\w.+-]*?[a-z][\w.+-]*))?(?:[:=](\d{1,6}))?(?=$|[,( ])", re.I)
+_GRES = re.compile(
+    r"(?:^|,)(?:gres[:/])?gpu(?::([\w.+-]*?[a-z][\w.+-]*))?(?:[:=](\d{1,6}))?(?=$|[,( ])", re.I
+)
 
 
 def parse_time(text: str) -> str | None:

@@ -1,0 +1,25 @@
+import click
+
+from jobledger.cli.options import Place, with_place, with_selection
+from jobledger.cli.output import Output, warn, with_output
+from jobledger.reports.usage import Selection, unmatched_names
+from jobledger.reports.waste import measured_line, print_waste, waste_query
+from jobledger.store.database import open_published
+
+
+@click.command("waste")
+@click.option("--by", "dimension", type=click.Choice(["job", "user", "group"]), default="job", show_default=True)
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Only the worst N.  [default: 20 in a table, else all]")
+@with_selection
+@with_output
+@with_place
+def command(dimension: str, top: int | None, selection: Selection, output: Output, place: Place) -> None:
+    """Rank what was held and not used, with the evidence and what to change."""
+    with open_published(place.warehouse) as connection:
+        if output.format == "table":
+            with output.open() as file:
+                print_waste(file, connection, dimension, selection, top or 20)
+        else:
+            output.write(connection, *waste_query(dimension, selection, top))
+        for line in [measured_line(connection, selection), *unmatched_names(connection, selection)]:
+            warn(line)

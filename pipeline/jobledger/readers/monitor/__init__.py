@@ -1,0 +1,1 @@
+"""Reads resource-monitor files: nvidia-smi, dmon, samplers and home-made CSVs."""

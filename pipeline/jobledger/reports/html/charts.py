@@ -1,0 +1,49 @@
+"""Charts, with Bokeh."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from bokeh.models import ColumnDataSource, HoverTool, NumeralTickFormatter
+from bokeh.plotting import figure
+
+Chart = figure
+# Told apart with the common kinds of colour blindness too.
+COLOURS = ("#2563a8", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5195", "#8c8c8c")
+INK, FAINT = "#55606e", "#e6e9ee"
+
+
+def new_chart(x_label: str, y_label: str, height: int = 260, **options: Any) -> Chart:
+    chart: Any = figure(height=height, sizing_mode="stretch_width", toolbar_location=None, tools="", **options)
+    chart.xaxis.axis_label, chart.yaxis.axis_label = x_label or None, y_label or None
+    chart.outline_line_color = chart.xgrid.grid_line_color = chart.yaxis.axis_line_color = None
+    chart.axis.minor_tick_line_color = chart.yaxis.major_tick_line_color = None
+    chart.ygrid.grid_line_color = FAINT
+    chart.xaxis.axis_line_color = chart.xaxis.major_tick_line_color = "#aab2bd"
+    chart.axis.axis_label_text_font_style = "normal"
+    chart.axis.axis_label_text_color = chart.axis.major_label_text_color = INK
+    chart.axis.axis_label_text_font_size = chart.axis.major_label_text_font_size = "12px"
+    if "y_axis_type" not in options:
+        chart.y_range.start = 0
+        chart.yaxis.formatter = NumeralTickFormatter(format="0,0.[00]")
+    chart.tags = []
+    result: Chart = chart
+    return result
+
+
+def line_chart(series: Mapping[str, Sequence[tuple[float, float | None]]], x_label: str, y_label: str) -> Chart:
+    chart = new_chart(x_label, y_label)
+    for (name, points), colour in zip(series.items(), itertools.cycle(COLOURS)):
+        data: Any = {
+            "x": [x for x, _ in points],
+            "y": [math.nan if y is None else round(y, 2) for _, y in points],
+            "name": [name] * len(points),
+        }
+        source = ColumnDataSource(data)
+        chart.line("x", "y", source=source, color=colour, line_width=2)
+        if len(points) < 30:
+            chart.scatter("x", "y", source=source, color=colour, size=5)
+        chart.tags.append((name, colour))
+    chart.add_tools(HoverTool(tooltips=[("", "@name"), (x_label, "@x{0,0.[0]}"), (y_label, "@y{0,0.[0]}")]))
+    return chart

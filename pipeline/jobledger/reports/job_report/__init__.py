@@ -1,0 +1,1 @@
+"""One job's consumption, from its monitor file."""

@@ -1,0 +1,1 @@
+"""Watches a command inside a job, and writes a monitor file."""

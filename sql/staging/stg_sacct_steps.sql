@@ -1,0 +1,36 @@
+-- What the steps of each job row used.
+-- Grain: one row per record that has steps.
+-- A step's memory is that of all its tasks: their total if sacct gives it, else the mean or the largest times their number.
+-- Kept as a view.
+
+with typed as (
+    select
+        (reading_id::bigint << 36) + run_line as record_id,
+        duration_seconds(TotalCPU) as cpu_seconds,
+        count_of(NTasks) as task_count,
+        size_bytes(coalesce(MaxRSS, tres_text(TRESUsageInMax, 'mem')), 1) as largest_task_bytes,
+        coalesce(
+            size_bytes(tres_text(TRESUsageInTot, 'mem'), 1),
+            size_bytes(coalesce(AveRSS, tres_text(TRESUsageInAve, 'mem')), 1) * task_count,
+            largest_task_bytes * task_count
+        ) as all_tasks_bytes,
+        if(
+            contains(coalesce(TRESUsageInTot, TRESUsageInAve, TRESUsageInMax), 'gpuutil'),
+            coalesce(
+                try_cast(tres_text(TRESUsageInTot, 'gres/gpuutil') as double),
+                try_cast(tres_text(coalesce(TRESUsageInAve, TRESUsageInMax), 'gres/gpuutil') as double) * coalesce(task_count, 1)
+            ),
+            null
+        ) as gpu_percent_sum
+    from raw_sacct_steps
+    where run_line is not null
+)
+
+select
+    record_id,
+    exact_sum(cpu_seconds) as cpu_seconds,
+    max(greatest(all_tasks_bytes, largest_task_bytes)) as peak_memory_bytes,
+    bool_or(all_tasks_bytes is null and largest_task_bytes > 0) as lacks_task_count,
+    max(gpu_percent_sum) as gpu_percent_sum
+from typed
+group by record_id
