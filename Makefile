@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: install demo test test-install lint bench docs
+.PHONY: install demo ui test test-system test-install lint bench docs
 
 install: .venv/installed
 
@@ -19,8 +19,16 @@ install: .venv/installed
 demo: install
 	$(BIN)/jobledger demo --warehouse demo-warehouse
 
+ui: install
+	$(BIN)/jobledger ui $(if $(wildcard jobledger.toml warehouse/manifest.json),,--warehouse demo-warehouse)
+
 test: install .venv/old-duckdb
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8
+
+# Needs Debian 12 and root: it installs Slurm, MariaDB and Chromium, and starts them on 127.0.0.1.
+test-system: install
+	tests/system/install-packages
+	$(BIN)/pytest tests/system -m system --numprocesses 2 --dist loadgroup
 
 test-install: install
 	$(BIN)/pytest -m install
@@ -35,6 +43,8 @@ bench: install
 	$(BIN)/python benchmarks/load_sacct.py
 	$(BIN)/python benchmarks/load_archive.py $(if $(REFERENCE),--reference $(REFERENCE))
 	$(BIN)/python benchmarks/read_logs.py $(if $(REFERENCE),--reference $(REFERENCE))
+	$(BIN)/python benchmarks/load_monitor.py
+	$(BIN)/python benchmarks/seff_array.py $(if $(REFERENCE),--reference $(REFERENCE))
 
 docs: install
 	$(BIN)/python docs/write_tables.py

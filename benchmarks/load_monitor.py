@@ -28,22 +28,35 @@ def compare_load(folder: Path, row_count: int, file_count: int, rounds: int) -> 
     (folder / "monitor").mkdir()
     dice, times = random.Random(1), range(row_count // file_count // 4)
     total = sum(
-        write_samples(folder / f"monitor/gpu-{300_001 + number}.csv", dice, datetime(2025, 6, 1), times, [90, 70, 40, 0])
+        write_samples(
+            folder / f"monitor/gpu-{300_001 + number}.csv", dice, datetime(2025, 6, 1), times, [90, 70, 40, 0]
+        )
         for number in range(file_count)
     )
     floors, loads = [], []
     for _ in range(rounds):
         shutil.rmtree(folder / "warehouse", ignore_errors=True)
         floors.append(measure([sys.executable, "-c", _COPY], folder))
-        loads.append(measure([*JOBLEDGER, "run", "--monitor", "monitor", "--timezone", "UTC", "--warehouse", "warehouse"], folder))
+        loads.append(
+            measure(
+                [*JOBLEDGER, "run", "--monitor", "monitor", "--timezone", "UTC", "--warehouse", "warehouse"],
+                folder,
+            )
+        )
     with jobledger.connect(folder / "warehouse") as connection:
-        found = connection.execute("select sum(mean_gpu_util_percent * sample_count * gpu_count) from monitor_runs").fetchall()
+        found = connection.execute(
+            "select sum(mean_gpu_util_percent * sample_count * gpu_count) from monitor_runs"
+        ).fetchall()
     if abs(found[0][0] - total) > 1:
         sys.exit(f"Wrong answer: the percentages add up to {found[0][0]}, not {total}")
     floor, load = typical(floors), typical(loads)
     print(f"{row_count:,} rows in {file_count:,} file(s); {describe_machine()}")
     show("DuckDB's bare copy", floor)
-    show("jobledger run --monitor", load, f"ratio {load.seconds / floor.seconds:.2f} (target: at most 3, in 2 GB)")
+    show(
+        "jobledger run --monitor",
+        load,
+        f"ratio {load.seconds / floor.seconds:.2f} (target: at most 3, in 2 GB)",
+    )
 
 
 def sampler_share(folder: Path) -> float:

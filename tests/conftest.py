@@ -10,7 +10,7 @@ from jobledger.cli.main import main
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("JOBLEDGER_WAREHOUSE", "JOBLEDGER_DEBUG", "DAGSTER_HOME"):
+    for name in ("JOBLEDGER_WAREHOUSE", "JOBLEDGER_CONFIG", "JOBLEDGER_DEBUG", "DAGSTER_HOME"):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -1,5 +1,9 @@
 """Small exports, and a warehouse to load them into."""
 
+import base64
+import gzip
+import json
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -9,6 +13,8 @@ from jobledger.config import Settings
 from jobledger.ingest.archive.load import load_archives
 from jobledger.ingest.job_files import load_files
 from jobledger.ingest.logs import log_kind
+from jobledger.ingest.monitor import monitor_kind
+from jobledger.ingest.pull.load import pull
 from jobledger.ingest.request import given_with_files
 from jobledger.ingest.sacct import load_exports
 from jobledger.models.build import publish
@@ -52,6 +58,31 @@ def ran(start, end, elapsed, submit=None, **more):
     return {"Submit": submit or start, "Start": start, "End": end, "Elapsed": elapsed, **more}
 
 
+def smi_text(percents, seconds=range(0, 3601, 60), start="2025-06-02 10:00:00", name="NVIDIA H200"):
+    """What nvidia-smi writes for GPUs at steady utilisations, each drawing 100 W. By default, all through JOB."""
+    rows = [
+        f"{datetime.fromisoformat(start) + timedelta(seconds=second):%Y/%m/%d %T}.00{index}, {index}, {name}, "
+        f"{percent} %, {100 + percent} MiB, 100.00 W\n"
+        for second in seconds
+        for index, percent in enumerate(percents)
+    ]
+    return "timestamp, index, name, utilization.gpu [%], memory.used [MiB], power.draw [W]\n" + "".join(rows)
+
+
+def jobstats(*percents):
+    summary = {"nodes": {"g01": {"gpu_utilization": dict(enumerate(percents))}}, "gpus": len(percents)}
+    return "JS1:" + base64.b64encode(gzip.compress(json.dumps(summary).encode())).decode()
+
+
+def stand_in(folder, monkeypatch, name, script):
+    """Puts a shell script of that name first on the PATH."""
+    path = folder / "bin" / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    monkeypatch.setenv("PATH", str(path.parent), prepend=":")
+
+
 class Ledger:
     """Loads and publishes as `jobledger run` does, without the seconds that Dagster takes to start."""
 
@@ -80,6 +111,11 @@ class Ledger:
         self._is_published = False
         return self
 
+    def pull(self, now, days=None):
+        self._is_published = False
+        pull(self.warehouse, self.settings, given_with_files(self.settings), days, now)
+        return self
+
     def load_archive(self, *paths, workers=1, **options):
         given = given_with_files(self.settings, NEW_YORK)
         self.tally = load_archives(
@@ -94,6 +130,20 @@ class Ledger:
         self.readings = load_files(self.warehouse, self.settings, log_kind(self.settings), sources, given, 1)
         self._is_published = False
         return self
+
+    def load_monitor(self, *paths, timezone=NEW_YORK, **flags):
+        given = given_with_files(self.settings, timezone, **flags)
+        sources = list(map(str, paths or [self.folder / "monitor"]))
+        self.readings = load_files(
+            self.warehouse, self.settings, monitor_kind(self.settings), sources, given, 1
+        )
+        self._is_published = False
+        return self
+
+    def add_monitor(self, texts, **flags):
+        for name, text in texts.items():
+            self.write(text, f"monitor/{name}")
+        return self.load_monitor(**flags)
 
     def add_logs(self, texts, **flags):
         """`texts` has each log's content under its path below ./logs."""

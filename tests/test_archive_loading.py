@@ -17,7 +17,8 @@ import pytest
 import jobledger
 from archives import GF, START, Archive, data, metric
 from helpers import ROOT, Ledger
-from jobledger.defs.definitions import defs
+from jobledger.defs.definitions import definitions
+from jobledger.defs.site import Site
 from jobledger.demo.generated_archive import write_archive
 from jobledger.errors import JobledgerError
 from jobledger.ingest import batches
@@ -265,7 +266,7 @@ def test_dagster_backfill_of_a_range_is_one_run_that_redoes_those_days(ledger, a
         "dagster/asset_partition_range_start": "2025-06-03",
         "dagster/asset_partition_range_end": "2025-06-04",
     }
-    result = defs.resolve_job_def("nightly").execute_in_process(tags=days)
+    result = definitions(Site()).resolve_job_def("nightly").execute_in_process(tags=days)
     redone = result.asset_materializations_for_node("raw_roofline")
     assert {each.partition: each.metadata["jobs_read"].value for each in redone} == {
         "2025-06-03": 2,
@@ -273,6 +274,6 @@ def test_dagster_backfill_of_a_range_is_one_run_that_redoes_those_days(ledger, a
     }
     assert len(jobledger.query("from roofline_samples")) == 16
     assert (
-        defs.resolve_asset_graph().get(dg.AssetKey("raw_roofline")).backfill_policy
+        definitions(Site()).resolve_asset_graph().get(dg.AssetKey("raw_roofline")).backfill_policy
         == dg.BackfillPolicy.single_run()
     )

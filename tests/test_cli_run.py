@@ -10,7 +10,8 @@ import pytest
 
 import jobledger
 from helpers import LAB, NEW_YORK, export_text
-from jobledger.defs.definitions import defs
+from jobledger.defs.definitions import definitions
+from jobledger.defs.site import Site
 from jobledger.models.graph import load_checks, load_models
 
 
@@ -111,16 +112,23 @@ def test_demo_marks_what_is_generated_and_spares_real_data(cli, ledger):
 
 
 def test_each_model_is_an_asset_with_lineage_and_each_check_an_asset_check():
-    assets = defs.resolve_asset_graph()
+    assets = definitions(Site()).resolve_asset_graph()
     assert set(load_models()) < {key.to_user_string() for key in assets.get_all_asset_keys()}
     assert assets.get(dg.AssetKey("usage_by_user")).parent_keys == {dg.AssetKey("jobs")}
-    assert assets.get(dg.AssetKey("stg_sacct_records")).parent_keys == {dg.AssetKey("raw_sacct")}
+    assert assets.get(dg.AssetKey("stg_sacct_records")).parent_keys == {
+        dg.AssetKey("raw_sacct"),
+        dg.AssetKey("raw_pull"),
+    }
     assert {key.name for key in assets.asset_check_keys} == {check.name for check in load_checks()}
 
 
 def test_materializing_one_asset_publishes_every_table(ledger):
     ledger.add({})
-    result = defs.resolve_job_def("nightly").execute_in_process(asset_selection=[dg.AssetKey("jobs")])
+    result = (
+        definitions(Site())
+        .resolve_job_def("nightly")
+        .execute_in_process(asset_selection=[dg.AssetKey("jobs")])
+    )
     [event] = result.get_asset_materialization_events()
     assert event.materialization.metadata["dagster/row_count"].value == 1
     assert len(jobledger.query("from usage_daily")) == 1

@@ -76,7 +76,8 @@ CASES = {
         [(600, None, None), (300, None, None)],
     ),
     "seff-printed-twice": (FILLER + seff(116, state="COMPLETED") + "\n" + seff(116, state="COMPLETED"), [(3600, None, None)]),
-    "two-jobs": (smi(A100) + killed(117) + smi(H100, H100) + killed(118, "2025-06-03T11:00:00"), [(None, "a100", 1), (None, "h100", 2)]),
+    "two-jobs": (smi(A100) + killed(117) + smi(H100, H100) + killed(118, "2025-06-03T11:00:00"),
+                 [(None, "a100", 1), (None, "h100", 2)]),
     "facts-at-the-end": (FILLER * 20_000 + epilog(119), [(3600, "a100", 2)]),
     "one-long-line": (prolog(120) + "#" * 3_000_000 + killed(120), [(3600, None, None)]),
     "crlf-and-colour": (epilog(121).replace("\n", "\x1b[0m\r\n"), [(3600, "a100", 2)]),
@@ -175,7 +176,8 @@ def test_times(text, expected):
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [("1-00:00:24", 86424), ("100:00:00", 360000), ("2 days, 1:00:00", 176400), ("152.0 s", 152), ("1 hour and 5 minutes", 3900), ("10:30", None), ("12 steps", None)],
+    [("1-00:00:24", 86424), ("100:00:00", 360000), ("2 days, 1:00:00", 176400), ("152.0 s", 152),
+     ("1 hour and 5 minutes", 3900), ("10:30", None), ("12 steps", None)],
 )  # fmt: skip
 def test_durations(text, expected):
     assert parse_seconds(text) == expected

@@ -1,4 +1,4 @@
-from jobledger.cli.main import main
+from jobledger.cli.main import program
 
 if __name__ == "__main__":
-    main()
+    program()

@@ -2,8 +2,10 @@
 
 import difflib
 import re
+import shlex
 import tomllib
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
@@ -54,14 +56,34 @@ def _checked_log_pattern(pattern: str) -> str:
     return pattern
 
 
+def _checked_command(command: str) -> str:
+    if not shlex.split(command):
+        raise ValueError("the command is empty")
+    return command
+
+
+CommandLine = Annotated[str, AfterValidator(_checked_command)]
 Zone = Annotated[str, AfterValidator(checked_zone)]
 HostList = Annotated[str, AfterValidator(_checked_host_list)]
 Rate = Annotated[float, Field(ge=0, le=1e9, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 MonitorField = Literal[
-    "time", "elapsed_seconds", "job_id", "hostname", "gpu_index", "gpu_name", "gpu_util_percent", "gpu_memory_mib",
-    "gpu_memory_total_mib", "power_watts", "temperature_celsius", "cpu_percent", "memory_mib",
-    "node_memory_mib", "node_memory_percent", "ignore",
+    "time",
+    "elapsed_seconds",
+    "job_id",
+    "hostname",
+    "gpu_index",
+    "gpu_name",
+    "gpu_util_percent",
+    "gpu_memory_mib",
+    "gpu_memory_total_mib",
+    "power_watts",
+    "temperature_celsius",
+    "cpu_percent",
+    "memory_mib",
+    "node_memory_mib",
+    "node_memory_percent",
+    "ignore",
 ]
 Peak = Annotated[float, Field(gt=0, le=1e12, strict=True)]
 
@@ -109,6 +131,23 @@ class Waste(Section):
     headroom: Rate = 0.2
 
 
+class Pull(Section):
+    enabled: bool = False
+    sacct_command: CommandLine = "sacct"
+    look_back_days: int = Field(default=2, ge=0)
+    window_days: int = Field(default=7, ge=1)
+    timeout_seconds: float = Field(default=900, gt=0)
+    retries: int = Field(default=2, ge=0, le=10)
+    retry_wait_seconds: Rate = 3
+
+
+class Schedule(Section):
+    hour: int = Field(default=2, ge=0, le=23)
+    minute: int = Field(default=30, ge=0, le=59)
+    stale_after_hours: float = Field(default=36, gt=0)
+    kept_runs: int = Field(default=60, ge=1)
+
+
 class Gpus(Section):
     factors: Literal["audit", "datasheet"] = "audit"
     h200_factors: dict[str, Rate] = {}
@@ -132,6 +171,7 @@ class Peaks(Section):
 
 class Cluster(Section):
     timezone: Zone | None = None
+    sacct_command: CommandLine | None = None
     gpu_nodes: dict[HostList, str] = {}
     gpu_partitions: dict[str, str] = {}
     peaks: dict[str, Peaks] = {}
@@ -154,7 +194,11 @@ class Settings(Section):
     cluster: str | None = None
     memory_limit: str = Field(default="2GB", pattern=r"^\d+(\.\d+)? ?[MGT]i?B$")
     worker_timeout_seconds: float = Field(default=600, gt=0)
+    first_day: date | None = None
+    sql_folder: Path | None = None
     sources: Sources = Sources()
+    pull: Pull = Pull()
+    schedule: Schedule = Schedule()
     logs: Logs = Logs()
     phases: dict[Annotated[str, Field(min_length=1)], str] = DEFAULT_PHASES
     monitor: Monitor = Monitor()
@@ -197,6 +241,7 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
     return settings.model_copy(
         update={
             "warehouse": settings.warehouse and folder / settings.warehouse.expanduser(),
+            "sql_folder": settings.sql_folder and folder / settings.sql_folder.expanduser(),
             "sources": settings.sources.model_copy(update=sources),
         }
     )

@@ -1,6 +1,6 @@
 -- Runs without a GPU on nodes that have GPUs.
 -- Grain: one row per such run.
--- A node is known to have GPUs if the settings say so, or if a job on that one node held some.
+-- A node is known to have GPUs if sinfo or the settings say so, or if a job on that one node held some.
 
 with placed as (
     select runs.run_id, runs.cluster, runs.node_list, totals.gpu_count, totals.has_shared_gpu
@@ -11,6 +11,8 @@ with placed as (
 
 gpu_hosts as (
     select distinct cluster, node_list as host from placed where gpu_count > 0 and not contains(node_list, '[')
+    union
+    select cluster, hostname from int_node_gpus
     union
     select clusters.cluster, nodes.host
     from site_gpu_nodes as nodes

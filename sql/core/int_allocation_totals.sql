@@ -34,6 +34,7 @@ select
     allocation_key,
     cluster,
     has_run,
+    billing_count,
     has_shared_gpu,
     is_gpu_count_stated,
     lacks_expected_gpu,

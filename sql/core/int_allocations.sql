@@ -71,6 +71,7 @@ select
     node_list,
     gpu_type_hint,
     has_run,
+    tres_count(alloc_tres, 'billing') as billing_count,
     coalesce(contains(alloc_tres, 'gres/shard') or contains(alloc_tres, 'gres/mps'), false) as has_shared_gpu,
     case
         when origin is not null then list_bool_and([gpu.gpu_count is not null for gpu in gpus])

@@ -10,8 +10,9 @@ with monitored as (
 ),
 
 runs as (
-    select known.* replace (coalesce(known.gpu_type_hint, monitored.gpu_type) as gpu_type_hint)
+    select known.* replace (coalesce(recorded.gpu_type, known.gpu_type_hint, monitored.gpu_type) as gpu_type_hint)
     from int_known_runs as known
+    left join int_node_hints as recorded using (run_id)
     left join monitored using (run_id)
 ),
 

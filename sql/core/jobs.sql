@@ -45,6 +45,7 @@ select
     runs.cpu_count * runs.running_seconds / 3600 as cpu_hours,
     totals.gpu_count * runs.held_seconds / 3600 as gpu_hours,
     totals.h200_count * runs.held_seconds / 3600 as h200_hours,
-    totals.weighted_count * runs.held_seconds / 3600 as weighted_gpu_hours
+    totals.weighted_count * runs.held_seconds / 3600 as weighted_gpu_hours,
+    if(runs.held_seconds = 0, 0, totals.billing_count * runs.held_seconds / 3600) as billing_hours
 from int_runs as runs
 inner join int_allocation_totals as totals using (allocation_key)

@@ -85,6 +85,11 @@ findings as (
     select cluster, run_count, null, 'unnamed_cluster', null
     from tallies where cluster = 'unknown' and source <> 'log' and (select count(distinct cluster) from tallies where source <> 'log') > 1
     union all
+    select runs.cluster, 1, null, 'past_time_limit', null
+    from int_runs as runs
+    inner join job_efficiency as used using (run_id)
+    where not runs.is_finished and runs.running_seconds between used.time_limit_seconds + 86400 and 60 * 86400
+    union all
     select cluster, 1, null, 'untied_monitor_file', null
     from monitor_runs where run_id is null and exists (select 1 from tallies)
     union all
@@ -100,6 +105,7 @@ findings as (
 advice (topic, message) as (
     values
     ('runaway', 'running for over 60 days, and counted; see `sacctmgr show runawayjobs`'),
+    ('past_time_limit', 'still running a day past their time limit, and counted; see `sacctmgr show runawayjobs`'),
     ('unfinished', 'unfinished, and counted as far as they had got'),
     ('unknown_time', 'without a run time, so without hours; export Elapsed'),
     ('undated', 'without a date, so on no day; an export with Start gives it'),

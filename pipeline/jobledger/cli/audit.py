@@ -1,16 +1,14 @@
 import json
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import click
 
 from jobledger.cli.options import Place, columns_option, timezone_option, with_place, workers_option
-from jobledger.cli.output import progress, say, warn
+from jobledger.cli.output import say, warn
 from jobledger.cli.run import SourcesCommand
 from jobledger.errors import JobledgerError
 from jobledger.reports.terminal import counted
-from jobledger.store.manifest import Reading, load_manifest
 from jobledger.store.warehouse import Warehouse
 
 
@@ -47,11 +45,11 @@ def command(
 
     The warehouse is neither read nor written.
     """
+    from jobledger.cli.scratch import check_readings, scratch_models
     from jobledger.ingest.job_files import load_files
     from jobledger.ingest.logs import log_kind
     from jobledger.ingest.request import given_with_files
     from jobledger.ingest.sacct import load_exports
-    from jobledger.cli.scratch import check_readings, scratch_models
     from jobledger.reports.audit import MODELS, audit_report
 
     if not logs_root.is_dir():

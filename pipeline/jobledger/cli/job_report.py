@@ -24,7 +24,9 @@ _COUNT = click.FloatRange(0, 1e9)
 @click.command("job-report")
 @click.option("--csv", type=_FILE, required=True, help="A monitor file, in any format.")
 @click.option("--output", type=_FILE, help="[default: standard output]")
-@click.option("--html", is_flag=False, flag_value="", metavar="[FILE]", help="Write a page with time plots too.")
+@click.option(
+    "--html", is_flag=False, flag_value="", metavar="[FILE]", help="Write a page with time plots too."
+)
 @click.option("--job-id")
 @click.option("--job-name")
 @click.option("--node")
@@ -79,7 +81,9 @@ def monitor_models(settings: "Settings", path: Path, timezone: str | None = None
 
     def load(scratch: Warehouse) -> None:
         given, sources = given_with_files(settings, timezone), [str(path)] if path.exists() else []
-        check_readings(str(path), load_files(scratch, settings, monitor_kind(settings), sources, given, workers=1))
+        check_readings(
+            str(path), load_files(scratch, settings, monitor_kind(settings), sources, given, workers=1)
+        )
 
     with scratch_models(settings, load, MODELS) as connection:
         yield connection

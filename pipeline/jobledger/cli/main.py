@@ -3,7 +3,9 @@
 import gc
 import importlib
 import os
+import re
 import sys
+import traceback
 
 import click
 
@@ -11,7 +13,21 @@ from jobledger.errors import JobledgerError, WrongCallError, cause_of
 from jobledger.reports.safe_text import for_terminal
 
 COMMANDS = (
-    *("run", "usage", "waste", "statement", "sql", "status", "forget", "export", "monitor", "init", "demo"),
+    *(
+        "run",
+        "usage",
+        "waste",
+        "statement",
+        "sql",
+        "status",
+        "reconcile",
+        "ui",
+        "forget",
+        "export",
+        "monitor",
+        "init",
+        "demo",
+    ),
     *("day-usage", "audit", "job-report", "seff-array", "roofline"),
 )
 
@@ -39,6 +55,20 @@ def cli() -> None:
     """A ledger of everything that ran on a Slurm cluster."""
 
 
+class WithoutPandas:
+    """Arrow and DuckDB import pandas whenever it is installed, which takes longer than many a command."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("This command does without pandas", name=name)
+
+
+def program() -> None:
+    if sys.argv[1:2] != ["roofline"] and not any(each.startswith("--scheduler") for each in sys.argv):
+        sys.meta_path.insert(0, WithoutPandas())
+    main()
+
+
 def main(arguments: list[str] | None = None) -> None:
     # Commands make many objects that live to the end. Looking for garbage among them costs seconds.
     gc.set_threshold(200_000)
@@ -52,6 +82,13 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _describe(error: Exception) -> str:
+    # Arrow, DuckDB, SQLite and Dagster each have an error of their own for this.
+    if re.search(
+        "No space left on device|disk is full|Disk quota exceeded", "".join(traceback.format_exception(error))
+    ):
+        return (
+            "the disk is full, or its quota is. The published tables are unchanged; make room and run again."
+        )
     if isinstance(error, JobledgerError):
         return str(error)
     if isinstance(error, OSError):

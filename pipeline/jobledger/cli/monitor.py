@@ -17,12 +17,22 @@ LAST_SAMPLE_TIMEOUT_SECONDS = 10
 
 
 @click.command("monitor", context_settings={"allow_interspersed_args": False})
-@click.option("--output", "--csv", "output", type=click.Path(path_type=Path, readable=False), help="Appended to.  [default: resource_monitor_JOBID.csv]")
-@click.option("--interval", type=click.FloatRange(0.05, 86400), default=10, show_default=True, metavar="SECONDS")
+@click.option(
+    "--output",
+    "--csv",
+    "output",
+    type=click.Path(path_type=Path, readable=False),
+    help="Appended to.  [default: resource_monitor_JOBID.csv]",
+)
+@click.option(
+    "--interval", type=click.FloatRange(0.05, 86400), default=10, show_default=True, metavar="SECONDS"
+)
 @click.option("--no-report", is_flag=True, help="Do not print the report at the end.")
 @click.argument("arguments", metavar="-- COMMAND", nargs=-1, required=True)
 @with_place
-def command(output: Path | None, interval: float, no_report: bool, arguments: tuple[str, ...], place: Place) -> None:
+def command(
+    output: Path | None, interval: float, no_report: bool, arguments: tuple[str, ...], place: Place
+) -> None:
     """Run a command, and write what it uses to a monitor file.
 
     Signals and the exit status are passed on. The report goes to standard error.

@@ -15,7 +15,7 @@ from jobledger.ingest.request import given_with_files, job_file_kinds, sources_o
 from jobledger.ingest.sacct import exports_to_read
 from jobledger.models.fingerprint import is_published
 from jobledger.reports.log_gaps import log_lines
-from jobledger.reports.status import failed_jobs, ledger_lines, things_to_look_at
+from jobledger.reports.status import broken_site_queries, failed_jobs, ledger_lines, things_to_look_at
 from jobledger.reports.terminal import counted
 from jobledger.store.database import open_published
 from jobledger.store.lock import locked
@@ -35,17 +35,20 @@ class RunFlags:
     last_day: str | None = None
 
 
-def run_pipeline(place: Place, named: dict[str, list[str]], flags: RunFlags) -> Outcome:
+def run_pipeline(
+    place: Place, named: dict[str, list[str]], flags: RunFlags, *, pull: bool = False
+) -> Outcome:
     """`named` has the paths of each kind of source. If it has none at all, the settings' are read."""
     warehouse, settings = place.warehouse, place.settings
     given = given_with_files(settings, flags.timezone, flags.cluster, flags.columns)
-    paths = {kind: named.get(kind, []) if named else None for kind in RAW_ASSETS}
+    paths = {kind: named.get(kind, []) if named or pull else None for kind in RAW_ASSETS}
+    pull = pull or (settings.pull.enabled and not named)
     is_redo = bool(flags.first_day or flags.last_day)
     sources = {kind: sources_of(kind, settings, paths[kind]) for kind in RAW_ASSETS}
     archives = sources["archive"] = archives_to_read(warehouse, settings, paths["archive"], is_redo=is_redo)
-    if is_redo and not archives:
+    if is_redo and not (archives or pull):
         raise WrongCallError(
-            "--from and --to choose the days of an archive to read again, and there is none."
+            "--from and --to choose the days of --pull, or of an archive to read again, and there is none."
         )
 
     kinds = job_file_kinds(settings)
@@ -53,22 +56,25 @@ def run_pipeline(place: Place, named: dict[str, list[str]], flags: RunFlags) -> 
         before = load_manifest(warehouse)
         opened = {"sacct": exports_to_read(warehouse, before, sources["sacct"], given)}
         for name, kind in kinds.items():
-            opened[name] = [Path(task.path) for task in files_to_read(warehouse, before, kind, sources[name], given)]
+            opened[name] = [
+                Path(task.path) for task in files_to_read(warehouse, before, kind, sources[name], given)
+            ]
         reported: dict[str, dict[str, Any]] = {}
         # Starting Dagster takes seconds, so a run with nothing new does without it.
         if (
             any(opened.values())
             or is_redo
+            or pull
             or not is_published(warehouse, before, settings)
             or has_news(warehouse, before, archives, given)
         ):
-            reported = _materialize(
-                place, {RAW_ASSETS[kind]: {"paths": each, **asdict(flags)} for kind, each in sources.items()}
-            )
+            configs = {RAW_ASSETS[kind]: {"paths": each, **asdict(flags)} for kind, each in sources.items()}
+            reported = _materialize(place, configs | {"raw_pull": {"pull": pull, **asdict(flags)}})
         outcome = Outcome(warehouse, load_manifest(warehouse))
         for name, files in opened.items():
             outcome.add_files(name, sources[name], files, kinds[name].name_pattern if name in kinds else None)
         outcome.add_archives(archives)
+        outcome.add_pulls(reported.get("raw_pull", {}))
     _summarize(place, outcome, reported)
     return outcome
 
@@ -93,9 +99,19 @@ def _summarize(place: Place, outcome: Outcome, reported: dict[str, dict[str, Any
         )
         _name_files(
             "Warning:",
-            [(each.path, text) for each in outcome.read + outcome.archives for text in each.messages],
+            [
+                (each.path, text)
+                for each in outcome.read + outcome.archives + outcome.pulls
+                for text in each.messages
+            ],
         )
-        if outcome.files or not outcome.archives:
+        if pulled := reported.get("raw_pull", {}).get("days"):
+            news = reported["raw_pull"]
+            say(
+                f"Pulled {counted(pulled, 'day')}: {counted(news['records'], 'job record')}, "
+                f"{news['new_records']:,} new or changed"
+            )
+        if outcome.files or not (outcome.archives or pulled):
             say(
                 f"Files: {len(outcome.read):,} read, {len(outcome.unchanged):,} unchanged, {len(outcome.failed):,} rejected"
                 + (f"; {counted(outcome.rejected_lines, 'line')} rejected" if outcome.rejected_lines else "")
@@ -104,6 +120,7 @@ def _summarize(place: Place, outcome: Outcome, reported: dict[str, dict[str, Any
             say(_archive_line(outcome, reported.get("raw_roofline", {})))
         for line in ledger_lines(connection) + log_lines(connection):
             say(line)
+        outcome.has_broken_sql = bool(broken_site_queries(connection))
         warn_list("Look at:", things_to_look_at(connection))
 
 

@@ -29,7 +29,9 @@ class SourcesCommand(click.Command):
     "--sacct", multiple=True, metavar="PATH", help="A sacct export, a folder or a glob. May repeat."
 )
 @click.option("--logs", multiple=True, metavar="PATH", help="A job log, a folder or a glob. May repeat.")
-@click.option("--monitor", multiple=True, metavar="PATH", help="A monitor file, a folder or a glob. May repeat.")
+@click.option(
+    "--monitor", multiple=True, metavar="PATH", help="A monitor file, a folder or a glob. May repeat."
+)
 @click.option(
     "--archive", multiple=True, metavar="PATH", help="A ClusterCockpit job archive, or one cluster in it."
 )
@@ -37,9 +39,12 @@ class SourcesCommand(click.Command):
 @click.option("--cluster", metavar="NAME", help="The cluster of files that name none.")
 @columns_option
 @click.option(
-    "--from", "first", type=DAY, metavar="DAY", help="Read archived jobs again, from this start day on."
+    "--pull", is_flag=True, help="Ask sacct for what is missing, or for the days from --from to --to."
 )
-@click.option("--to", "last", type=DAY, metavar="DAY", help="The last day to read again, inclusive.")
+@click.option(
+    "--from", "first", type=DAY, metavar="DAY", help="Pull, or read archived jobs again, from this day on."
+)
+@click.option("--to", "last", type=DAY, metavar="DAY", help="The last such day, inclusive.")
 @workers_option
 @click.option("--scheduler", metavar="ADDRESS", help="Read archives on this Dask cluster.")
 @click.option("--strict", is_flag=True, help="Exit with 1 if anything in these sources was rejected.")
@@ -52,6 +57,7 @@ def command(
     last: datetime | None,
     workers: int | None,
     scheduler: str | None,
+    pull: bool,
     strict: bool,
     place: Place,
     **sources: tuple[str, ...],
@@ -67,5 +73,5 @@ def command(
     days = [day.date().isoformat() if day else None for day in (first, last)]
     flags = RunFlags(timezone, cluster, columns, workers, scheduler, *days)
     named = {kind: list(paths) for kind, paths in sources.items() if paths}
-    if not run_pipeline(place, named, flags).succeeded(strict=strict):
+    if not run_pipeline(place, named, flags, pull=pull).succeeded(strict=strict):
         sys.exit(1)

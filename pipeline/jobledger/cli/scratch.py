@@ -17,7 +17,9 @@ from jobledger.store.warehouse import Warehouse
 
 
 @contextmanager
-def scratch_models(settings: Settings, load: Callable[[Warehouse], object], models: Iterable[str]) -> Iterator[Connection]:
+def scratch_models(
+    settings: Settings, load: Callable[[Warehouse], object], models: Iterable[str]
+) -> Iterator[Connection]:
     with progress(), tempfile.TemporaryDirectory(prefix="jobledger-") as folder:
         scratch = Warehouse(Path(folder) / "warehouse")
         load(scratch)

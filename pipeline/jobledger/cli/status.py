@@ -8,7 +8,7 @@ from jobledger.cli.options import Place, with_place
 from jobledger.cli.output import say
 from jobledger.reports.log_gaps import log_lines
 from jobledger.reports.status import ledger_lines, things_to_look_at
-from jobledger.reports.terminal import print_table
+from jobledger.reports.terminal import counted, print_table
 from jobledger.store.database import open_published
 from jobledger.store.manifest import load_manifest
 
@@ -17,8 +17,9 @@ from jobledger.store.manifest import load_manifest
 @click.option("--files", is_flag=True, help="List every source file too.")
 @with_place
 def command(files: bool, place: Place) -> None:
-    """Show what the warehouse holds and what to look at."""
+    """Show what the warehouse holds and what to look at. Exits with 1 if it is stale."""
     from jobledger.models.fingerprint import is_published
+    from jobledger.reports.freshness import freshness_lines, gap_lines, staleness
 
     warehouse = place.warehouse
     manifest = load_manifest(warehouse)
@@ -29,12 +30,15 @@ def command(files: bool, place: Place) -> None:
         say(f"Published {published_at:%F %T %Z}")
         statuses = Counter(reading.status for reading in manifest.readings)
         say(
-            f"Files: {statuses['loaded']:,} loaded, {statuses['copy']:,} copies, {statuses['failed']:,} failed"
+            f"Files: {statuses['loaded']:,} loaded, {statuses['copy']:,} copies, {statuses['failed']:,} failed; "
+            f"{counted(sum(each.reject_count for each in manifest.readings), 'line')} rejected"
         )
         for line in ledger_lines(connection) + log_lines(connection):
             say(line)
-        findings = things_to_look_at(connection)
-    if not is_published(warehouse, manifest, place.settings):
+        findings = gap_lines(connection, manifest) + things_to_look_at(connection)
+    for line in freshness_lines(manifest):
+        say(line)
+    if not (is_current := is_published(warehouse, manifest, place.settings)):
         findings.insert(
             0, "The raw data, the settings or the models are newer than the tables: `jobledger run`."
         )
@@ -49,3 +53,6 @@ def command(files: bool, place: Place) -> None:
             for each in manifest.readings
         ]
         print_table(sys.stdout, columns, rows)
+    if causes := staleness(manifest, place.settings, None if is_current else published_at):
+        say(f"STALE: {'; '.join(causes)}.")
+        sys.exit(1)

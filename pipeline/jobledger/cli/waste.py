@@ -8,8 +8,12 @@ from jobledger.store.database import open_published
 
 
 @click.command("waste")
-@click.option("--by", "dimension", type=click.Choice(["job", "user", "group"]), default="job", show_default=True)
-@click.option("--top", type=click.IntRange(1), metavar="N", help="Only the worst N.  [default: 20 in a table, else all]")
+@click.option(
+    "--by", "dimension", type=click.Choice(["job", "user", "group"]), default="job", show_default=True
+)
+@click.option(
+    "--top", type=click.IntRange(1), metavar="N", help="Only the worst N.  [default: 20 in a table, else all]"
+)
 @with_selection
 @with_output
 @with_place

@@ -1,16 +1,42 @@
-"""What Dagster loads, for the command line and for its UI alike."""
+"""The assets, the job and its schedule, for the command line and for the UI alike."""
+
+from datetime import date
 
 import dagster as dg
 
-from jobledger.defs.models import models
-from jobledger.defs.raw import SOURCES, raw_logs, raw_monitor, raw_roofline, raw_sacct
+from jobledger.defs.models import model_assets
+from jobledger.defs.raw import raw_assets
 from jobledger.defs.site import Site
+from jobledger.ingest.clusters import site_zone
+from jobledger.store.manifest import load_manifest
 
 JOB_NAME = "nightly"
+# An early start costs nothing.
+FIRST_PARTITION = date(2015, 1, 1)
 
-defs = dg.Definitions(
-    assets=[*SOURCES, raw_sacct, raw_logs, raw_monitor, raw_roofline, models],
-    jobs=[dg.define_asset_job(JOB_NAME, description="Read what is new, then publish the warehouse.")],
-    resources={"site": Site()},
-    executor=dg.in_process_executor,
-)
+
+def definitions(site: Site) -> dg.Definitions:
+    settings = site.settings()
+    zone = site_zone(settings, load_manifest(site.warehouse()))
+    days = dg.DailyPartitionsDefinition(
+        start_date=str(settings.first_day or FIRST_PARTITION), timezone=zone, end_offset=1
+    )
+    job = dg.define_asset_job(JOB_NAME, description="Read what is new, then publish the warehouse.")
+    has_sources = settings.pull.enabled or any(
+        isinstance(paths, list) and paths for _, paths in settings.sources
+    )
+    schedule = dg.ScheduleDefinition(
+        name="every_night",
+        description="Catches up on every source in the settings.",
+        job=job,
+        cron_schedule=f"{settings.schedule.minute} {settings.schedule.hour} * * *",
+        execution_timezone=zone,
+        default_status=dg.DefaultScheduleStatus.RUNNING if has_sources else dg.DefaultScheduleStatus.STOPPED,
+    )
+    return dg.Definitions(
+        assets=[*raw_assets(days), model_assets(settings)],
+        jobs=[job],
+        schedules=[schedule],
+        resources={"site": site},
+        executor=dg.in_process_executor,
+    )

@@ -1,24 +1,16 @@
 """Runs the nightly job in this process, and records it where Dagster's UI looks."""
 
-import os
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
-from jobledger.defs.definitions import JOB_NAME, defs
+from jobledger.defs.definitions import JOB_NAME, definitions
+from jobledger.defs.home import dagster_home
+from jobledger.defs.site import Site
 from jobledger.shipped_files import DAGSTER_YAML
 from jobledger.store.warehouse import Warehouse
-
-
-def dagster_home(warehouse: Warehouse) -> Path:
-    home = Path(os.environ.get("DAGSTER_HOME") or warehouse.dagster_home).expanduser().absolute()
-    home.mkdir(parents=True, exist_ok=True)
-    if not (home / DAGSTER_YAML.name).exists():
-        shutil.copyfile(DAGSTER_YAML, home / DAGSTER_YAML.name)
-    return home
 
 
 def _instance(home: Path) -> dg.DagsterInstance:
@@ -27,17 +19,25 @@ def _instance(home: Path) -> dg.DagsterInstance:
         return dg.DagsterInstance.from_config(str(home))
     config = {"base_dir": str(home / "history" / "runs")}
     storage = {"module": "jobledger.defs.event_log", "class": "PooledEventLog", "config": config}
-    return dg.DagsterInstance.local_temp(str(home), overrides={"event_log_storage": storage})
+    # Capturing the output would start four processes for each run, and the assets print nothing.
+    no_capture = {
+        "module": "dagster._core.storage.noop_compute_log_manager",
+        "class": "NoOpComputeLogManager",
+    }
+    return dg.DagsterInstance.local_temp(
+        str(home), overrides={"event_log_storage": storage, "compute_logs": no_capture}
+    )
 
 
 def materialize(
     warehouse: Warehouse, config: Path | None, raw_configs: dict[str, dict[str, Any]]
 ) -> dict[str, dict[str, Any]]:
     """`raw_configs` holds the config of each raw asset, by its name. Returns what each asset reported."""
-    site = {"warehouse_path": str(warehouse.root), "config_path": str(config.absolute()) if config else None}
+    defs = definitions(
+        Site(warehouse_path=str(warehouse.root), config_path=str(config.absolute()) if config else None)
+    )
     configs = raw_configs | {"models": {"only_if_changed": True}}
     run_config = {
-        "resources": {"site": {"config": site}},
         "ops": {name: {"config": values} for name, values in configs.items()},
         # The command line reports errors itself, without a traceback. Dagster's event log still has them.
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},

@@ -3,58 +3,78 @@
 They are one step, because the database is built, checked and published as a whole.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import dagster as dg
 
+from jobledger.config import Settings
+from jobledger.defs.history import prune_history
 from jobledger.defs.site import Site
 from jobledger.models.build import Build, Built, FailedCheckError, publish
 from jobledger.models.fingerprint import is_published
 from jobledger.models.graph import Query, column_meaning, load_checks, load_models
+from jobledger.models.site_sql import load_site_queries
 from jobledger.store.manifest import load_manifest
 
-# The asset behind each table that the models read from outside sql/.
+# The assets behind each table that the models read from outside sql/.
 _RAW_ASSETS = {
-    "raw_sacct_jobs": "raw_sacct",
-    "raw_sacct_steps": "raw_sacct",
-    "raw_monitor_runs": "raw_monitor",
-    "raw_monitor_samples": "raw_monitor",
-    "raw_rejects": "raw_sacct",
-    "manifest_readings": "raw_sacct",
-    "raw_log_facts": "raw_logs",
-    "raw_archive_jobs": "raw_roofline",
-    "raw_archive_samples": "raw_roofline",
+    **dict.fromkeys(["raw_sacct_jobs", "raw_sacct_steps", "raw_rejects"], ("raw_sacct", "raw_pull")),
+    **dict.fromkeys(["raw_monitor_runs", "raw_monitor_samples"], ("raw_monitor",)),
+    **dict.fromkeys(["raw_archive_jobs", "raw_archive_samples"], ("raw_roofline",)),
+    "raw_sinfo_nodes": ("raw_pull",),
+    "raw_log_facts": ("raw_logs",),
 }
-
-
-def _spec(model: Query) -> dg.AssetSpec:
-    upstream = {_RAW_ASSETS.get(name, name) for name in model.reads if name in _RAW_ASSETS | load_models()}
-    return dg.AssetSpec(
-        model.name,
-        deps=sorted(upstream),
-        group_name=model.layer,
-        kinds={"duckdb"},
-        description=f"{model.description}\n\n```sql\n{model.sql}```",
-        skippable=True,
-    )
 
 
 class ModelsConfig(dg.Config):
     only_if_changed: bool = False
 
 
-@dg.multi_asset(
-    specs=[_spec(model) for model in load_models().values()],
-    check_specs=[
-        dg.AssetCheckSpec(check.name, asset=check.checked_model, description=check.description)
-        for check in load_checks()
-    ],
-    can_subset=True,
-)
+def model_assets(settings: Settings) -> dg.AssetsDefinition:
+    own = [each for each in load_site_queries(settings) if not each.problem]
+    queries = load_models() | {each.query.name: each.query for each in own if not each.is_check}
+    checks = [*load_checks(), *(each.query for each in own if each.is_check)]
+    return dg.multi_asset(
+        specs=[_spec(model, queries.keys()) for model in queries.values()],
+        check_specs=[
+            dg.AssetCheckSpec(
+                check.name,
+                asset=next(
+                    name
+                    for name in [check.checked_model, *sorted(check.reads), "publication"]
+                    if name in queries
+                ),
+                description=_with_sql(check),
+            )
+            for check in checks
+        ],
+        can_subset=True,
+    )(models)
+
+
+def _with_sql(query: Query) -> str:
+    return f"{query.description}\n\n```sql\n{query.sql}\n```"
+
+
+def _spec(model: Query, names: Collection[str]) -> dg.AssetSpec:
+    upstream = {
+        asset for name in model.reads for asset in _RAW_ASSETS.get(name, [name] if name in names else [])
+    }
+    return dg.AssetSpec(
+        model.name,
+        deps=sorted(upstream),
+        group_name=model.layer,
+        kinds={"duckdb"},
+        description=_with_sql(model),
+        skippable=True,
+    )
+
+
 def models(
     context: dg.AssetExecutionContext, config: ModelsConfig, site: Site
 ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
     warehouse, settings = site.warehouse(), site.settings()
+    prune_history(context.instance, warehouse, settings.schedule.kept_runs)
     if config.only_if_changed and is_published(warehouse, load_manifest(warehouse), settings):
         return
     try:
@@ -65,6 +85,9 @@ def models(
     for name, built in build.models.items():
         if dg.AssetKey(name) in context.selected_asset_keys:
             yield dg.MaterializeResult(asset_key=name, metadata=_metadata(name, built))
+    for each in load_site_queries(settings):
+        if each.query.name not in build.models | build.checks:
+            context.log.warning(f"{each.path} is broken, and left out; the table site_queries has the cause.")
     yield from _check_results(context, build)
 
 
@@ -74,12 +97,13 @@ def _metadata(name: str, built: Built) -> dict[str, int | float | dg.TableSchema
         for column, kind in built.column_types.items()
     ]
     row_count = {} if built.row_count is None else {"dagster/row_count": built.row_count}
-    return {**row_count, "dagster/column_schema": dg.TableSchema(columns), "seconds": round(built.seconds, 3)}
+    schema = {"dagster/column_schema": dg.TableSchema(columns)} if columns else {}
+    return {**row_count, **schema, "seconds": round(built.seconds, 3)}
 
 
 def _check_results(context: dg.AssetExecutionContext, build: Build) -> Iterator[dg.AssetCheckResult]:
     for key in context.selected_asset_check_keys:
-        rows = build.checks[key.name]
+        rows = build.checks.get(key.name, ["It could not be run."])
         yield dg.AssetCheckResult(
             asset_key=key.asset_key, check_name=key.name, passed=not rows, metadata={"failing_rows": rows}
         )

@@ -25,4 +25,9 @@ def write_sources(folder: Path) -> dict[str, list[str]]:
     write_archive(archive, job_count=100, days=95)
     write_project_logs(logs := folder / "generated-logs", generated, user=PROJECT_USER)
     write_job_samples(monitor := folder / "generated-monitor", generated, one_in=12)
-    return {"sacct": [str(real), str(generated)], "logs": [str(logs)], "monitor": [str(monitor)], "archive": [str(archive)]}
+    return {
+        "sacct": [str(real), str(generated)],
+        "logs": [str(logs)],
+        "monitor": [str(monitor)],
+        "archive": [str(archive)],
+    }

@@ -83,6 +83,13 @@ def _zone(stored: StoredZone | None, configured: str | None, with_zone: list[Rea
     return stored or StoredZone(machine_zone(), "machine")
 
 
+def site_zone(settings: Settings, manifest: Manifest) -> str:
+    """The one zone of the schedule. With several clusters, the settings' own, else the first cluster's."""
+    zones = [settings.timezone, *(cluster.timezone for cluster in settings.clusters.values())]
+    zones += [stored.timezone for stored in manifest.cluster_zones.values()]
+    return next(filter(None, zones), None) or machine_zone()
+
+
 def machine_zone() -> str:
     try:
         return checked_zone(tzlocal.get_localzone_name() or "UTC")

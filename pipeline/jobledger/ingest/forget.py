@@ -12,7 +12,7 @@ from jobledger.errors import JobledgerError
 from jobledger.ingest.clusters import commit_settled
 from jobledger.ingest.discover import absolute, path_text
 from jobledger.store.lock import locked
-from jobledger.store.manifest import Manifest, Reading, load_manifest
+from jobledger.store.manifest import PULL_PREFIX, Manifest, Reading, load_manifest
 from jobledger.store.warehouse import Warehouse
 
 
@@ -24,6 +24,8 @@ class Forgotten(NamedTuple):
 
 def readings_under(manifest: Manifest, source: str) -> list[Reading]:
     """The readings of a file, a folder or a glob. The files need not exist any more."""
+    if source.startswith(PULL_PREFIX):
+        return [reading for reading in manifest.readings if reading.path == source]
     path = Path(path_text(absolute(source)))
     # An archive is known by its real place, also when it was named through a link.
     for folder in (path, path.resolve()):
@@ -54,6 +56,7 @@ def forget(
         ids = {reading.reading_id for reading in chosen}
         removed = [reading for reading in manifest.readings if reading.reading_id in ids]
         manifest.readings = [reading for reading in manifest.readings if reading.reading_id not in ids]
+        manifest.pulls = {path: state for path, state in manifest.pulls.items() if path not in sources}
         with_copies = {reading.copy_of for reading in manifest.readings}
         forgotten = [
             Forgotten(

@@ -42,7 +42,9 @@ def monitor_kind(settings: Settings) -> FileKind:
 
 
 def _land_files(site_columns: Mapping[str, str], warehouse: Warehouse, files: Files) -> list[Part]:
-    runs, samples, rejects = (PartWriter(warehouse, table) for table in ("monitor_runs", "monitor_samples", "rejects"))
+    runs, samples, rejects = (
+        PartWriter(warehouse, table) for table in ("monitor_runs", "monitor_samples", "rejects")
+    )
     facts: list[dict[str, Any]] = []
     for path, reading in files:
         try:
@@ -50,7 +52,11 @@ def _land_files(site_columns: Mapping[str, str], warehouse: Warehouse, files: Fi
         except (OSError, UnreadableFileError) as error:
             fail(reading, cause_of(error))
             continue
-        reading.messages, reading.reject_count, reading.has_unnamed_rows = file.warnings, len(file.rejects), True
+        reading.messages, reading.reject_count, reading.has_unnamed_rows = (
+            file.warnings,
+            len(file.rejects),
+            True,
+        )
         rejects.write(rejects_table(file.rejects), reading.reading_id)
         for number, run in enumerate(file.runs, start=1):
             reading.record_count += len(run.samples)

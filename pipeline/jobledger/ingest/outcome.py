@@ -1,7 +1,7 @@
 """What became of the sources that a run was given."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from jobledger.ingest.archive.clusters import find_clusters
@@ -19,6 +19,9 @@ class Outcome:
         self.unchanged: list[Reading] = []
         self.failed: list[Reading] = []
         self.archives: list[Reading] = []
+        self.pulls: list[Reading] = []
+        self.has_broken_sql = False
+        self._pulled_reject_count = 0
         # Sources that match nothing: those that were read before, and the others with the cause.
         self.gone: list[str] = []
         self.missing: dict[str, str] = {}
@@ -34,6 +37,7 @@ class Outcome:
 
     def succeeded(self, *, strict: bool) -> bool:
         has_rejects = self.failed or any(reading.reject_count for reading in self.files + self.archives)
+        has_rejects = has_rejects or self.has_broken_sql or self._pulled_reject_count > 0
         return not (self.missing or self._has_unreadable_source or (strict and has_rejects))
 
     def add_files(
@@ -59,6 +63,13 @@ class Outcome:
                 self.read.append(reading)
             else:
                 self.unchanged.append(reading)
+
+    def add_pulls(self, tally: Mapping[str, int]) -> None:
+        if tally.get("days"):
+            self.pulls = [
+                reading for reading in self._manifest.readings if reading.path in self._manifest.pulls
+            ]
+            self._pulled_reject_count = tally["rejected_rows"]
 
     def add_archives(self, sources: Sequence[str]) -> None:
         readings: dict[str, Reading] = {}

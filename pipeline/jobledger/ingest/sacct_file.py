@@ -3,7 +3,6 @@
 import logging
 from pathlib import Path
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from jobledger.errors import UnreadableFileError
@@ -21,8 +20,9 @@ from jobledger.store.warehouse import Warehouse
 log = logging.getLogger(__name__)
 
 
-
-def land_export(warehouse: Warehouse, path: Path, reading: Reading, workers: int) -> list[Part]:
+def land_export(
+    warehouse: Warehouse, path: Path, reading: Reading, workers: int, lines_before: int = 0
+) -> list[Part]:
     """Write the file's rows, and fill in `reading` with what was found. The parts are not yet committed."""
     jobs, steps, rejects = (
         PartWriter(warehouse, table) for table in ("sacct_jobs", "sacct_steps", "rejects")
@@ -33,7 +33,7 @@ def land_export(warehouse: Warehouse, path: Path, reading: Reading, workers: int
     first_reject: Reject | None = None
     step_count = 0
     try:
-        for batch in read_sacct(path, reading.given.columns, workers):
+        for batch in read_sacct(path, reading.given.columns, workers, lines_before):
             jobs.write(with_jobstats(batch.jobs), reading.reading_id)
             steps.write(batch.steps, reading.reading_id)
             if batch.rejects:

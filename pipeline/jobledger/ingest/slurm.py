@@ -1,10 +1,13 @@
 """Runs Slurm's own commands, never through a shell."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -16,48 +19,86 @@ JOB_FIELDS = (
     "JobID,JobIDRaw,Cluster,User,Group,Account,Partition,State,Submit,Start,End,Elapsed,Suspended,Timelimit,NNodes,"
     "NTasks,ReqCPUS,AllocCPUS,ReqMem,AllocTRES,TotalCPU,MaxRSS,TRESUsageInTot,AdminComment,JobName"
 )
-_FORMAT_SETTINGS = ("SINFO_", "SACCT_", "SREPORT_", "SLURM_TIME_FORMAT")
+# Seconds since 1970, which no zone and no repeated hour can confuse; and ranges of tasks uncut.
+PLAIN_OUTPUT = {"SLURM_TIME_FORMAT": "%s", "SLURM_BITSTR_LEN": "0"}
+_FORMAT_SETTINGS = ("SINFO_", "SQUEUE_", "SACCT_", "SREPORT_", "SLURM_TIME_FORMAT")
 
 
 class SlurmError(JobledgerError):
     """A command is missing, has failed or took too long."""
 
 
-def run_into(file: IO[bytes], command: Sequence[str], timeout_seconds: float = TIMEOUT_SECONDS) -> None:
-    """Times come out as seconds since 1970, which no zone and no repeated hour can confuse."""
+def run_into(
+    file: IO[bytes],
+    command: Sequence[str],
+    timeout_seconds: float = TIMEOUT_SECONDS,
+    variables: Mapping[str, str] = PLAIN_OUTPUT,
+) -> None:
     if not (program := shutil.which(command[0])):
         raise SlurmError(f"there is no {command[0]} on the PATH")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(_FORMAT_SETTINGS)}
-    try:
-        # A file, because a pipe that a grandchild holds open would outlast the time-out.
-        with tempfile.TemporaryFile() as errors:
-            status = subprocess.call(
+    # A file, because a pipe that a grandchild holds open would outlast the time-out.
+    with tempfile.TemporaryFile() as errors, ThreadPoolExecutor(1) as waiter:
+        try:
+            process = subprocess.Popen(
                 [program, *command[1:]],
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=errors,
-                timeout=timeout_seconds,
-                env=environment | {"SLURM_TIME_FORMAT": "%s", "SLURM_BITSTR_LEN": "0"},
+                env=environment | dict(variables),
             )
-            errors.seek(0)
-            complaints = errors.read(1 << 20).decode(errors="replace").strip().splitlines()
-    except subprocess.TimeoutExpired:
-        raise SlurmError(f"{command[0]} gave no answer in {timeout_seconds:g} s") from None
-    except OSError as error:
-        raise SlurmError(f"{command[0]} failed: {cause_of(error)}") from None
+        except OSError as error:
+            raise SlurmError(f"{command[0]} failed: {cause_of(error)}") from None
+        try:
+            # Popen's own time-out polls with time.sleep, which never returns under libfaketime.
+            status = waiter.submit(process.wait).result(timeout_seconds)
+        except TimeoutError:
+            raise SlurmError(f"{command[0]} gave no answer in {timeout_seconds:g} s") from None
+        finally:
+            process.kill()
+        errors.seek(0)
+        complaints = errors.read(1 << 20).decode(errors="replace").strip().splitlines()
     if status:
         raise SlurmError(f"{command[0]} failed: {complaints[-1] if complaints else f'exit status {status}'}")
 
 
-def answer_of(command: Sequence[str], timeout_seconds: float = TIMEOUT_SECONDS) -> str:
-    with tempfile.TemporaryFile() as file:
-        run_into(file, command, timeout_seconds)
-        file.seek(0)
-        return file.read().decode(errors="replace")
+@dataclass(frozen=True)
+class Slurm:
+    """One cluster's commands. Whatever stands before `sacct` in its command stands before the others too."""
+
+    sacct_command: str = "sacct"
+    # Of the times in its arguments.
+    zone: str | None = None
+    timeout_seconds: float = TIMEOUT_SECONDS
+
+    def run_into(
+        self, file: IO[bytes], program: str, *arguments: str, variables: Mapping[str, str] = PLAIN_OUTPUT
+    ) -> None:
+        words = shlex.split(self.sacct_command)
+        at = max((at for at, word in enumerate(words) if Path(word).name == "sacct"), default=None)
+        if at is None and program != "sacct":
+            raise SlurmError(f"{self.sacct_command!r} does not show how to run {program}")
+        before, own = (
+            ([], words)
+            if at is None
+            else (words[:at], [words[at].removesuffix("sacct") + program, *words[at + 1 :]])
+        )
+        variables = {**variables, **({"TZ": self.zone} if self.zone else {})}
+        own = [*own[: 1 if program == "sacctmgr" else None], *arguments]
+        # ssh passes on no variables, and hands its words to a shell.
+        if before and Path(before[0]).name == "ssh":
+            own = [shlex.join(["env", *(f"{name}={value}" for name, value in variables.items()), *own])]
+        run_into(file, [*before, *own], self.timeout_seconds, variables)
+
+    def ask(self, program: str, *arguments: str, variables: Mapping[str, str] = PLAIN_OUTPUT) -> str:
+        with tempfile.TemporaryFile() as file:
+            self.run_into(file, program, *arguments, variables=variables)
+            file.seek(0)
+            return file.read().decode(errors="replace")
 
 
 def partition_nodes(partition: str) -> list[str]:
-    lines = answer_of(["sinfo", "-p", partition, "-N"]).splitlines()
+    lines = Slurm().ask("sinfo", "-p", partition, "-N").splitlines()
     if not (nodes := [line.split()[0] for line in lines if line.strip() and "NODELIST" not in line]):
         raise SlurmError(f"sinfo lists no node in the partition {partition}")
     return nodes
@@ -66,4 +107,6 @@ def partition_nodes(partition: str) -> list[str]:
 def export_job(job_id: str, cluster: str | None, target: Path) -> None:
     clusters = ["-M", cluster] if cluster else []
     with target.open("wb") as file:
-        run_into(file, ["sacct", "-D", "-P", "--noconvert", f"--format={JOB_FIELDS}", "-j", job_id, *clusters])
+        run_into(
+            file, ["sacct", "-D", "-P", "--noconvert", f"--format={JOB_FIELDS}", "-j", job_id, *clusters]
+        )

@@ -21,7 +21,8 @@ from jobledger.models.graph import (
 )
 from jobledger.models.raw_inputs import load_raw_inputs, move_viewed_inputs
 from jobledger.models.site_inputs import load_site_inputs
-from jobledger.models.tables import column_types, create_table, describe
+from jobledger.models.site_sql import load_site_queries
+from jobledger.models.tables import create_table, describe
 from jobledger.store.database import (
     Connection,
     parts_in_view,
@@ -108,12 +109,28 @@ def publish(warehouse: Warehouse, settings: Settings, *, spare_readers: bool = T
                     )
                 for table in finished_tables:
                     connection.execute(f"drop table {table}")
+            _run_site_queries(connection, settings, build)
             if any(build.checks.values()):
                 raise FailedCheckError(build)
             connection.execute("reset search_path")
         # Whoever still has the previous database open can read its files until the publication after this.
         sweep(warehouse, manifest, VIEWED_TABLES, still_in_use)
         return build
+
+
+def _run_site_queries(connection: Connection, settings: Settings, build: Build) -> None:
+    """One that cannot be run is noted in site_queries, and stops nothing else."""
+    for site in load_site_queries(settings):
+        try:
+            if not site.problem and site.is_check:
+                build.checks[site.query.name] = _check(connection, site.query)
+            elif not site.problem:
+                build.models[site.query.name] = _build(
+                    connection, site.query, "draft" if site.query.is_published else "memory"
+                )
+        except duckdb.Error as error:
+            problem = cause_of(error).removeprefix(f"{site.query.name}: ")
+            connection.execute("update site_queries set problem = ? where path = ?", [problem, site.path])
 
 
 def _steps() -> Iterator[tuple[Query, list[str]]]:
@@ -146,15 +163,14 @@ def _build(connection: Connection, model: Query, catalog: str) -> Built:
         result = connection.execute(f"create {kind} {table} as {model.sql}").fetchall()
     except duckdb.Error as error:
         raise type(error)(f"{model.name}: {error}") from error
-    if catalog == "draft":
-        describe(connection, kind, table, model.description)
+    types = describe(connection, kind, table, model.description) if catalog == "draft" else {}
     return Built(
         None if model.is_view else result[0][0],
         time.perf_counter() - started,
-        column_types(connection, table),
+        types,
     )
 
 
 def _check(connection: Connection, check: Query) -> list[str]:
-    rows = connection.execute(f"select found::varchar from ({check.sql}) as found limit 5").fetchall()
+    rows = connection.execute(f"select found::varchar from ({check.sql}\n) as found limit 5").fetchall()
     return [row for (row,) in rows]

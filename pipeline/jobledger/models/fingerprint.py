@@ -6,12 +6,16 @@ import xxhash
 from jobledger.config import Settings
 from jobledger.errors import JobledgerError
 from jobledger.gpus.catalog import devices, model_facts
+from jobledger.models.site_sql import load_site_queries
 from jobledger.shipped_files import SQL_FOLDER
 from jobledger.store.database import open_published
 from jobledger.store.manifest import Manifest
 from jobledger.store.warehouse import Warehouse
 
-_NO_BEARING_ON_TABLES = {"warehouse", "memory_limit", "worker_timeout_seconds", "sources", "logs", "archive"}
+_NO_BEARING_ON_TABLES = {
+    *("warehouse", "memory_limit", "worker_timeout_seconds", "sources", "logs", "archive"),
+    *("first_day", "pull", "schedule"),
+}
 
 
 def fingerprint(warehouse: Warehouse, manifest: Manifest, settings: Settings) -> str:
@@ -24,6 +28,11 @@ def fingerprint(warehouse: Warehouse, manifest: Manifest, settings: Settings) ->
     digest.update(settings.model_dump_json(exclude=_NO_BEARING_ON_TABLES).encode())
     for path in sorted(SQL_FOLDER.rglob("*.*")):
         digest.update(path.read_bytes())
+    digest.update(
+        msgspec.json.encode(
+            [(each.path, each.problem, each.query.sql) for each in load_site_queries(settings)]
+        )
+    )
     return digest.hexdigest()
 
 

@@ -1,21 +1,22 @@
 """The SQL files as a graph. What a model depends on is read from its own SQL."""
 
 import itertools
-import json
+import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import Any
 
-from jobledger.errors import JobledgerError
 from jobledger.shipped_files import SQL_FOLDER
-from jobledger.store.database import Connection, new_connection
 
 MODEL_LAYERS = ("staging", "core", "marts")
+SITE_LAYER = "site"
 _PRIVATE_PREFIXES = ("stg_", "int_")
+_NOT_CODE = re.compile(r"--.*|'[^']*'|distinct from")
+_TABLE = re.compile(r"\b(?:from|join)\s+(\w+)\b(?![(.])")
+_OWN_NAME = re.compile(r"(?m)^(?:with (?:recursive )?)?(\w+)(?: \([\w, ]+\))? as (?:materialized )?\(")
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,11 @@ class Query:
 
     @property
     def is_view(self) -> bool:
-        return "Kept as a view." in self.description
+        return "Kept as a view." in self.description and self.layer != SITE_LAYER
 
     @property
     def checked_model(self) -> str:
-        return self.description.rpartition("Checks: ")[2].strip()
+        return self.description.partition("Checks: ")[2].partition(" ")[0]
 
 
 @cache
@@ -77,30 +78,15 @@ def column_meaning(table: str, column: str) -> str | None:
 
 
 def _load_layer(layer: str) -> list[Query]:
-    with new_connection() as connection:
-        return [_load(path, connection) for path in sorted((SQL_FOLDER / layer).glob("*.sql"))]
+    return [load_query(path, layer) for path in sorted((SQL_FOLDER / layer).glob("*.sql"))]
 
 
-def _load(path: Path, connection: Connection) -> Query:
-    sql = path.read_text(encoding="utf-8")
-    [(serialized,)] = connection.execute("select json_serialize_sql(?)", [sql]).fetchall()
-    tree = json.loads(serialized)
-    if tree["error"] or len(tree["statements"]) != 1:
-        raise JobledgerError(f"{path} is not one select: {tree.get('error_message', 'it has several')}")
-    nodes = list(_nodes(tree))
-    tables = {node["table_name"] for node in nodes if node.get("type") == "BASE_TABLE"}
-    own_names = {entry["key"] for node in nodes for entry in node.get("cte_map", {}).get("map", [])}
+def load_query(path: Path, layer: str) -> Query:
+    """DuckDB's parser would add a third of a second to every command. A test holds this to the same answers."""
+    sql = path.read_text(encoding="utf-8-sig", errors="replace")
+    code = _NOT_CODE.sub(" ", sql).lower()
     header = itertools.takewhile(lambda line: line.startswith("--"), sql.splitlines())
     description = " ".join(line.removeprefix("--").strip() for line in header)
-    return Query(path.stem, path.parent.name, sql, description, frozenset(tables - own_names))
-
-
-def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
-    waiting = [tree]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, dict):
-            yield value
-            waiting += value.values()
-        elif isinstance(value, list):
-            waiting += value
+    return Query(
+        path.stem, layer, sql, description, frozenset(_TABLE.findall(code)) - set(_OWN_NAME.findall(code))
+    )

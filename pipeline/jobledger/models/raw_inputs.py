@@ -38,6 +38,11 @@ RAW_TABLES: dict[str, Schema] = {
     "sacct_jobs": _PLACE | dict.fromkeys(_SACCT_COLUMNS.split(), "varchar"),
     "sacct_steps": _PLACE | {"run_line": "bigint"} | dict.fromkeys(_STEP_COLUMNS.split(), "varchar"),
     "rejects": _PLACE | {"reason": "varchar", "text": "varchar"},
+    "sinfo_nodes": {
+        **dict.fromkeys(["reading_id", "cpu_count"], "integer"),
+        **dict.fromkeys(["hostname", "partition_name", "gres", "features"], "varchar"),
+        "recorded_epoch": "bigint",
+    },
     "log_facts": {
         **dict.fromkeys(["reading_id", "run_number", "rank"], "integer"),
         **dict.fromkeys(["field", "value", "evidence"], "varchar"),

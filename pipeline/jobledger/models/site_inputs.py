@@ -6,6 +6,7 @@ from typing import Any
 from jobledger.config import Settings
 from jobledger.gpus.site import SiteGpus
 from jobledger.hostlist import expand_hosts
+from jobledger.models.site_sql import load_site_queries
 from jobledger.models.tables import create_table
 from jobledger.store.database import Connection
 
@@ -55,6 +56,17 @@ def load_site_inputs(connection: Connection, settings: Settings) -> None:
 
     limits = settings.waste.model_dump() | settings.monitor.model_dump(exclude={"columns"})
     create_table(connection, "site_thresholds", dict.fromkeys(limits, "double"), [limits])
+
+    queries = [
+        {
+            "name": each.query.name,
+            "kind": "check" if each.is_check else "model",
+            "path": each.path,
+            "problem": each.problem,
+        }
+        for each in load_site_queries(settings)
+    ]
+    create_table(connection, "site_sql_files", _text("name kind path problem"), queries)
 
     def identify_gpu(name: str) -> dict[str, str | None]:
         return gpus.names.identify(name)._asdict()

@@ -29,14 +29,16 @@ def column_types(connection: Connection, name: str) -> dict[str, str]:
     return {column: sql_type for column, sql_type, *_ in connection.execute(f"describe {name}").fetchall()}
 
 
-def describe(connection: Connection, kind: str, name: str, description: str) -> None:
-    """Store the comments of a table or view, and of its columns."""
+def describe(connection: Connection, kind: str, name: str, description: str) -> dict[str, str]:
+    """Store the comments of a table or view, and of its columns. Returns the columns' types."""
+    types = column_types(connection, name)
     comments = [f"comment on {kind} {name} is {sql_text(description)}"] + [
         f"comment on column {name}.{sql_name(column)} is {sql_text(meaning)}"
-        for column in column_types(connection, name)
+        for column in types
         if (meaning := column_meaning(name.rpartition(".")[2], column))
     ]
     connection.execute(f"begin; {';'.join(comments)}; commit")
+    return types
 
 
 def parquet_select(warehouse: Warehouse, parts: Iterable[Part], schema: Schema) -> str:

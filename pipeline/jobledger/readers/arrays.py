@@ -33,5 +33,7 @@ def numpy_array(values: pa.Array | pa.ChunkedArray, dtype: type[Any]) -> NDArray
         return np.empty(0, dtype)
     span = slice(array.offset, array.offset + len(array))
     if dtype is np.bool_:
-        return np.unpackbits(np.frombuffer(array.buffers()[1], np.uint8), bitorder="little")[span].view(np.bool_)
+        return np.unpackbits(np.frombuffer(array.buffers()[1], np.uint8), bitorder="little")[span].view(
+            np.bool_
+        )
     return np.frombuffer(array.buffers()[1], dtype, span.stop)[span]

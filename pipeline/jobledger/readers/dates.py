@@ -36,15 +36,24 @@ def parse_moment(text: str) -> Moment | None:
     hour = int(clock["hour"])
     if clock["half"]:
         hour = hour % 12 + 12 * (clock["half"].upper() == "PM")
-    time = (hour, int(clock["minute"]), int(clock["second"] or 0), int((clock["fraction"] or "").ljust(6, "0")[:6]))
+    time = (
+        hour,
+        int(clock["minute"]),
+        int(clock["second"] or 0),
+        int((clock["fraction"] or "").ljust(6, "0")[:6]),
+    )
     zone = (clock["zone"] or "").upper()
     digits = zone[1:].replace(":", "").ljust(4, "0")
     offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:])) if digits.isdecimal() else timedelta()
     date_text = f"{text[: clock.start()].rstrip(' T_,')} {text[clock.end() :].strip()}".strip()
-    readings = [_checked(date, time, -offset if zone.startswith("-") else offset) for date in _dates(date_text)]
+    readings = [
+        _checked(date, time, -offset if zone.startswith("-") else offset) for date in _dates(date_text)
+    ]
     if not any(readings):
         return None
-    return Moment(readings[0], readings[-1], zone in _SHARED_ZONE or zone[:1] in ("+", "-"), clock["second"] is not None)
+    return Moment(
+        readings[0], readings[-1], zone in _SHARED_ZONE or zone[:1] in ("+", "-"), clock["second"] is not None
+    )
 
 
 def _dates(text: str) -> list[tuple[int, int, int]]:
@@ -62,7 +71,9 @@ def _year(text: str) -> int:
     return int(text) if len(text) == 4 else 2000 + int(text)
 
 
-def _checked(date: tuple[int, int, int], time: tuple[int, int, int, int], offset: timedelta) -> datetime | None:
+def _checked(
+    date: tuple[int, int, int], time: tuple[int, int, int, int], offset: timedelta
+) -> datetime | None:
     try:
         return datetime(*date, *time) - offset
     except ValueError:

@@ -69,6 +69,15 @@ def decoded_blocks(path: Path, *, may_have_holes: bool = False) -> Iterator[byte
         yield from blocks
 
 
+def whole_text(path: Path) -> str:
+    """For the small files that are read at once."""
+    text = b""
+    for block in line_blocks(decoded_blocks(path)):
+        if len(text := text + block) > MAX_LINE_BYTES:
+            raise UnreadableFileError(f"it has more than {MAX_LINE_BYTES >> 20} MiB")
+    return mend_utf8(text).decode()
+
+
 def line_blocks(blocks: Iterator[bytes]) -> Iterator[bytes]:
     """The same text in blocks that end with a line."""
     rest = b""

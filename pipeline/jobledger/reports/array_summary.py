@@ -42,7 +42,9 @@ def summarize_array(connection: Connection, job_id: str, cluster: str | None) ->
     runs = _runs_of_job(records_of(connection.execute(_RUNS, {"id": job_id, "cluster": cluster})), job_id)
     tasks = list({run["job_id"]: run for run in runs}.values())
     latest = {id(task) for task in tasks}
-    ended = [task for task in tasks if task["state"] not in _NOT_FINISHED and task["elapsed_seconds"] is not None]
+    ended = [
+        task for task in tasks if task["state"] not in _NOT_FINISHED and task["elapsed_seconds"] is not None
+    ]
     ended = [task for task in ended if task["elapsed_seconds"] or task["state"] != "CANCELLED"]
     finished = [task for task in ended if task["state"] != "CANCELLED"] or ended
     [(headroom,)] = connection.execute("select headroom from efficiency_thresholds").fetchall()
@@ -52,10 +54,15 @@ def summarize_array(connection: Connection, job_id: str, cluster: str | None) ->
     return {
         "job_id": job_id,
         "is_array": any(task["array_job_id"] for task in tasks),
-        **{name: next(iter(_known(tasks, name)), None) for name in ("job_name", "cluster", "user_name", "unix_group")},
+        **{
+            name: next(iter(_known(tasks, name)), None)
+            for name in ("job_name", "cluster", "user_name", "unix_group")
+        },
         "requests": _requests(tasks),
         "states": dict(sorted(states.items())),
-        "earlier_runs": dict(Counter(run["state"] for run in runs if id(run) not in latest and run["state"] in _INTERRUPTED)),
+        "earlier_runs": dict(
+            Counter(run["state"] for run in runs if id(run) not in latest and run["state"] in _INTERRUPTED)
+        ),
         "finished_count": len(finished),
         "counts_cancelled": any(task["state"] == "CANCELLED" for task in finished),
         **{
@@ -66,17 +73,23 @@ def summarize_array(connection: Connection, job_id: str, cluster: str | None) ->
         "worst_tasks": [task["job_id"] for task in _worst(finished)],
         "suggested_sbatch": _suggestions(finished, 1 + headroom),
         "notes": _notes(finished),
-        "tasks": [{name: task[name] for name in task if name not in ("is_named", "submit_epoch")} for task in tasks],
+        "tasks": [
+            {name: task[name] for name in task if name not in ("is_named", "submit_epoch")} for task in tasks
+        ],
     }
 
 
 def _runs_of_job(runs: list[Task], job_id: str) -> list[Task]:
     """By its own id; else by Slurm's number for a task; else the pending range that holds the task."""
-    own = [run for run in runs if run["is_named"]] or [run for run in runs if _may_hold(run["job_id"], job_id)]
+    own = [run for run in runs if run["is_named"]] or [
+        run for run in runs if _may_hold(run["job_id"], job_id)
+    ]
     if not own:
         raise JobledgerError(f"Job {job_id} was not found")
     if len(clusters := sorted({run["cluster"] for run in own})) > 1:
-        raise JobledgerError(f"Several clusters have a job {job_id} ({', '.join(clusters)}); say which with --cluster")
+        raise JobledgerError(
+            f"Several clusters have a job {job_id} ({', '.join(clusters)}); say which with --cluster"
+        )
     # Ids are used again, so an older job may have had this one.
     newest = max(own, key=lambda run: run["submit_epoch"] or 0)
     return [
@@ -94,7 +107,11 @@ def _may_hold(found_id: str, job_id: str) -> bool:
     for span in found_id.partition("[")[2].rstrip("].").partition("%")[0].split(","):
         bounds, _, step = span.partition(":")
         first, last = bounds.partition("-")[0], bounds.rpartition("-")[2]
-        if first.isdecimal() and last.isdecimal() and task in range(int(first), int(last) + 1, int(step or 1) or 1):
+        if (
+            first.isdecimal()
+            and last.isdecimal()
+            and task in range(int(first), int(last) + 1, int(step or 1) or 1)
+        ):
             return True
     return False
 
@@ -111,7 +128,10 @@ def _requests(tasks: list[Task]) -> dict[str, Any]:
     """The least and the most that any task asked for."""
     started = [task for task in tasks if task["elapsed_seconds"] or task["gpu_count"]]
     names = ("requested_cpu_count", "cpu_count", "node_count", "requested_memory_bytes", "time_limit_seconds")
-    spans = {name: [min(values), max(values)] if (values := _known(started or tasks, name)) else None for name in names}
+    spans = {
+        name: [min(values), max(values)] if (values := _known(started or tasks, name)) else None
+        for name in names
+    }
     return spans | {"mean_gpu_count": _mean(_known(started, "gpu_count"))}
 
 
@@ -124,7 +144,9 @@ def _histogram(fractions: list[float]) -> list[int] | None:
 def _worst(tasks: list[Task]) -> list[Task]:
     """By their GPUs where those were measured, else by their CPUs."""
     name = "gpu_efficiency" if _known(tasks, "gpu_efficiency") else "cpu_efficiency"
-    return sorted((task for task in tasks if task[name] is not None), key=lambda task: task[name])[:WORST_TASK_COUNT]
+    return sorted((task for task in tasks if task[name] is not None), key=lambda task: task[name])[
+        :WORST_TASK_COUNT
+    ]
 
 
 def _suggestions(tasks: list[Task], margin: float) -> list[str]:
@@ -141,7 +163,9 @@ def _suggestions(tasks: list[Task], margin: float) -> list[str]:
         if task["state"] == "OUT_OF_MEMORY" and task["requested_memory_bytes"]:
             needed = max(2 * task["requested_memory_bytes"], (task["peak_memory_bytes"] or 0) * margin)
         else:
-            needed = 0 if "memory" in (task["impossible"] or "") else (task["peak_memory_bytes"] or 0) * margin
+            needed = (
+                0 if "memory" in (task["impossible"] or "") else (task["peak_memory_bytes"] or 0) * margin
+            )
         return float(needed / 2**20 / (task["node_count"] or 1))
 
     def minutes(task: Task) -> float:
@@ -159,7 +183,9 @@ def _suggestions(tasks: list[Task], margin: float) -> list[str]:
         mib and (f"--mem={math.ceil(mib / 1024)}G" if mib > 2048 else f"--mem={math.ceil(mib / 100) * 100}M"),
         time and f"--time={format_duration(time * 60)}",
     ]
-    return [f"#SBATCH {option}" for option in options if option] + (["# No GPU was used."] if idle and not gpus else [])
+    return [f"#SBATCH {option}" for option in options if option] + (
+        ["# No GPU was used."] if idle and not gpus else []
+    )
 
 
 def _notes(tasks: list[Task]) -> list[str]:

@@ -34,6 +34,12 @@ def failed_jobs(connection: Connection, folders: list[str]) -> list[tuple[str, s
     return connection.execute(query, [folders]).fetchall()
 
 
+def broken_site_queries(connection: Connection) -> list[tuple[str, str, str]]:
+    return connection.execute(
+        "select kind, path, problem from site_queries where problem is not null order by path"
+    ).fetchall()
+
+
 def things_to_look_at(connection: Connection) -> list[str]:
     guessed_zones = connection.execute(
         "select cluster, timezone from clusters semi join (from usage_daily where usage_date is not null) using (cluster) "
@@ -55,6 +61,10 @@ def things_to_look_at(connection: Connection) -> list[str]:
     if len(notices) > MAX_LINES:
         lines.append(f'{len(notices) - MAX_LINES} more: jobledger sql "from notices"')
     lines += log_findings(connection)
+    lines += [
+        f"The site's {kind} {path} is broken, and left out: {problem}"
+        for kind, path, problem in broken_site_queries(connection)
+    ]
     [(reject_count,)] = connection.execute("select count(*) from rejects").fetchall()
     if reject_count:
         lines.append(

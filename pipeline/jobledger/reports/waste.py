@@ -50,7 +50,10 @@ def print_waste(file: TextIO, connection: Connection, dimension: str, selection:
         if rank != (rank := finding["rank"]):
             who = ", ".join(filter(None, (finding[name] for name in ("user_name", "group_name", "cluster"))))
             lines.append(f"{rank:>3}. Job {finding['job_id']} {finding['job_name'] or ''} ({who})")
-        amount = next((f"{format_hours(finding[name])} {unit}" for name, unit in _UNITS.items() if finding[name]), "Unknown hours")
+        amount = next(
+            (f"{format_hours(finding[name])} {unit}" for name, unit in _UNITS.items() if finding[name]),
+            "Unknown hours",
+        )
         lines.append(f"     {amount}: {finding['evidence']}. {finding['advice']}.")
     file.writelines(f"{for_terminal(line)}\n" for line in lines)
 
@@ -61,5 +64,7 @@ def measured_line(connection: Connection, selection: Selection) -> str:
     [found] = records_of(connection.execute(query, parameters))
     if not found["measured_gpu_hours"]:
         return "No GPU's use was measured. Load monitor files, or export AdminComment (Jobstats) or TRESUsageInTot."
-    measured, held, idle = (format_hours(found[name]) for name in ("measured_gpu_hours", "held", "idle_gpu_hours"))
+    measured, held, idle = (
+        format_hours(found[name]) for name in ("measured_gpu_hours", "held", "idle_gpu_hours")
+    )
     return f"GPU use was measured for {measured} of {held} GPU-hours, and {idle} of those were idle."

@@ -28,7 +28,9 @@ class Command:
     def _pass_on(self, number: int, frame: object) -> None:
         if self._process is None:
             self._early_signals.append(number)
-        elif self._process.returncode is None and not (number in (signal.SIGINT, signal.SIGQUIT) and _is_in_foreground()):
+        elif self._process.returncode is None and not (
+            number in (signal.SIGINT, signal.SIGQUIT) and _is_in_foreground()
+        ):
             os.kill(self._process.pid, number)
 
     def wait_for_end(self) -> None:

@@ -31,7 +31,9 @@ class Gpus:
     def sample(self) -> dict[str, object]:
         """One value for each GPU, joined by `;`. A reading that fails costs only itself."""
         devices = [self._devices[index] for index in sorted(self._devices)]
-        readings = {name: ";".join(_reading(read, device) for device in devices) for name, read in _READINGS.items()}
+        readings = {
+            name: ";".join(_reading(read, device) for device in devices) for name, read in _READINGS.items()
+        }
         return {"gpu_ids": ";".join(map(str, sorted(self._devices))), **readings}
 
 

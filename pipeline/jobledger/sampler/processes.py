@@ -29,7 +29,9 @@ class ProcessTree:
         self._cpu_seconds, self._sampled_at = cpu_seconds, now
         return {
             # CPU time comes in hundredths of a second, and an orphan's is lost when it ends.
-            "process_cpu_percent": f"{100 * abs(used_seconds) / seconds:.1f}" if used_seconds > -1e-6 and seconds > 0.05 else None,
+            "process_cpu_percent": f"{100 * abs(used_seconds) / seconds:.1f}"
+            if used_seconds > -1e-6 and seconds > 0.05
+            else None,
             "process_memory_mb": f"{memory_bytes / 2**20:.1f}" if memory_bytes else None,
             "process_threads": threads,
             "system_memory_used_mb": f"{node.used / 2**20:.1f}",

@@ -15,7 +15,13 @@ from jobledger.reports.safe_text import for_spreadsheet
 
 COLUMNS = (
     *("timestamp", "process_cpu_percent", "process_memory_mb", "process_threads", "system_memory_used_mb"),
-    *("system_memory_available_mb", "system_memory_percent", "gpu_ids", "gpu_memory_used_mb", "gpu_memory_free_mb"),
+    *(
+        "system_memory_available_mb",
+        "system_memory_percent",
+        "gpu_ids",
+        "gpu_memory_used_mb",
+        "gpu_memory_free_mb",
+    ),
     *("gpu_utilization_percent", "gpu_power_watts", "gpu_names", "job_id", "job_name", "hostname"),
     *("allocated_cpus", "allocated_gpus", "allocated_memory_mb"),
 )
@@ -33,7 +39,9 @@ def job_facts(environment: Mapping[str, str]) -> dict[str, str | None]:
         "hostname": get("SLURMD_NODENAME") or socket.gethostname().partition(".")[0],
         "allocated_cpus": cpus,
         "allocated_gpus": get("SLURM_GPUS_ON_NODE"),
-        "allocated_memory_mb": str(int(cpus) * int(per_cpu)) if cpus.isdecimal() and per_cpu.isdecimal() else get("SLURM_MEM_PER_NODE"),
+        "allocated_memory_mb": str(int(cpus) * int(per_cpu))
+        if cpus.isdecimal() and per_cpu.isdecimal()
+        else get("SLURM_MEM_PER_NODE"),
     }
 
 
@@ -48,7 +56,9 @@ def default_path(environment: Mapping[str, str]) -> Path:
 class Recorder(threading.Thread):
     """A thread, so that neither a failure nor a hung driver or file system can hold up the command."""
 
-    def __init__(self, pid: int, path: Path, interval_seconds: float, complain: Callable[[str], None]) -> None:
+    def __init__(
+        self, pid: int, path: Path, interval_seconds: float, complain: Callable[[str], None]
+    ) -> None:
         super().__init__(daemon=True)
         self._pid, self._path, self._interval_seconds, self._complain = pid, path, interval_seconds, complain
         self._is_over = threading.Event()
@@ -63,7 +73,9 @@ class Recorder(threading.Thread):
         try:
             self._record()
         except Exception as error:
-            self._complain(f"jobledger monitor has stopped sampling, and the command goes on: {self._path}: {cause_of(error)}")
+            self._complain(
+                f"jobledger monitor has stopped sampling, and the command goes on: {self._path}: {cause_of(error)}"
+            )
 
     def _record(self) -> None:
         from jobledger.sampler.devices import Gpus
@@ -78,7 +90,12 @@ class Recorder(threading.Thread):
             while not is_over:
                 is_over = self._is_over.wait(due - time.monotonic())
                 due = max(due, time.monotonic() - self._interval_seconds / 2) + self._interval_seconds
-                row = {"timestamp": datetime.now().astimezone().isoformat(timespec="milliseconds"), **tree.sample(), **gpus.sample(), **facts}
+                row = {
+                    "timestamp": datetime.now().astimezone().isoformat(timespec="milliseconds"),
+                    **tree.sample(),
+                    **gpus.sample(),
+                    **facts,
+                }
                 writer.writerow("N/A" if row[name] in (None, "") else row[name] for name in COLUMNS)
                 file.flush()
                 self.first_byte = first_byte

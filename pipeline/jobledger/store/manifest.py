@@ -4,7 +4,7 @@ Replacing this one file commits a change. A part that it does not list is not da
 """
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +15,8 @@ from jobledger.store.files import write_atomically
 from jobledger.store.warehouse import FORMAT_VERSION, Warehouse
 
 UNNAMED_CLUSTER = "unknown"
+# The path of a reading that came from sacct itself begins with this.
+PULL_PREFIX = "pull:"
 # The kinds of source that list a whole cluster's jobs. The others are files of single jobs.
 LEDGER_KINDS = ("sacct", "archive")
 # Raw tables that are too large to copy into the database, which has views over their parts instead.
@@ -101,12 +103,26 @@ class StoredZone(msgspec.Struct, frozen=True):
     reading_id: int | None = None
 
 
+class PullState(msgspec.Struct):
+    """How far one sacct command has been asked. All its rows belong to one reading."""
+
+    # Inclusive ranges of days that were over when they were pulled.
+    whole_days: list[tuple[date, date]] = []
+    # From here on, every pull without dates fills whatever is missing.
+    catch_up_from: date | None = None
+    pulled_at: datetime | None = None
+    line_count: int = 0
+    nodes_digest: str = ""
+
+
 class Manifest(msgspec.Struct):
     format_version: int = FORMAT_VERSION
     next_reading_id: int = 1
     cluster_zones: dict[str, StoredZone] = {}
     readings: list[Reading] = []
     parts: list[Part] = []
+    # By the path of the reading.
+    pulls: dict[str, PullState] = {}
 
     def loaded(self, kind: str | None = None) -> list[Reading]:
         return [each for each in self.readings if each.status == "loaded" and kind in (None, each.kind)]

@@ -38,6 +38,8 @@ class Warehouse:
 
 
 def find_config(named: Path | None) -> Path | None:
+    if not named and (from_environment := os.environ.get("JOBLEDGER_CONFIG")):
+        return Path(from_environment)
     return named or (DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else None)
 
 

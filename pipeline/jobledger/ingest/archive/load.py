@@ -10,6 +10,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from jobledger.config import Settings
+from jobledger.day_ranges import DayRange
 from jobledger.errors import JobledgerError, UnreadableFileError
 from jobledger.ingest.archive.batch import Landed, land_batch, lost_job
 from jobledger.ingest.archive.clusters import KIND, ClusterFolder, find_clusters
@@ -27,8 +28,6 @@ from jobledger.store.warehouse import Warehouse
 log = logging.getLogger(__name__)
 
 COMMIT_SECONDS = 2
-
-Days = tuple[date, date]
 
 
 @dataclass
@@ -66,7 +65,7 @@ def load_archives(
     sources: Sequence[str],
     given: Given,
     *,
-    redo: Days | None = None,
+    redo: DayRange | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> ArchiveTally:
@@ -97,7 +96,7 @@ class _FolderLoad:
         self._waiting = Landed([], [])
         self._is_committing = False
 
-    def run(self, pool: Pool, redo: Days | None) -> None:
+    def run(self, pool: Pool, redo: DayRange | None) -> None:
         source = self._folder.source(self._warehouse, self._reading.reading_id, self._settings)
         batches = in_batches(self._jobs_to_read(redo), lambda job: job.size_bytes)
         next_commit = time.monotonic() + COMMIT_SECONDS
@@ -112,7 +111,7 @@ class _FolderLoad:
         finally:
             self._commit()
 
-    def _jobs_to_read(self, redo: Days | None) -> Iterator[JobFolder]:
+    def _jobs_to_read(self, redo: DayRange | None) -> Iterator[JobFolder]:
         jobs = job_folders(self._folder.path)
         if redo is None:
             return (job for job in jobs if not self._known.is_unchanged(job))

@@ -56,7 +56,10 @@ def _edges(path: Path, warnings: list[str]) -> tuple[list[Excerpt], int]:
         return [Excerpt(head + tail)], size_bytes
     # Half a line could pass for a whole one with other figures.
     # Of a longer line only the end is looked at, and Slurm's last words may follow a progress bar there.
-    head, tail = head[: _last_line_end(head)], tail[tail[: 2 * MAX_LINE_BYTES].replace(b"\r", b"\n").find(b"\n") + 1 :]
+    head, tail = (
+        head[: _last_line_end(head)],
+        tail[tail[: 2 * MAX_LINE_BYTES].replace(b"\r", b"\n").find(b"\n") + 1 :],
+    )
     return [Excerpt(head), Excerpt(tail, size_bytes - len(tail))], size_bytes
 
 
@@ -126,7 +129,12 @@ def _add_ids(runs: list[RunFacts], of_name: Finding) -> None:
     for fact in of_name.facts if len(stated) <= 1 else []:
         for run in runs:
             own = run.get("job_id_raw")
-            if fact.field == "task_id" and own and own.rank <= Rank.SCRIPT and not _may_be_task(own.value, fact.value):
+            if (
+                fact.field == "task_id"
+                and own
+                and own.rank <= Rank.SCRIPT
+                and not _may_be_task(own.value, fact.value)
+            ):
                 continue
             if fact.field not in run or fact.rank < run[fact.field].rank:
                 run[fact.field] = fact

@@ -5,7 +5,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 GPU_MEASURES = (
-    "gpu_util_percent", "gpu_memory_mib", "gpu_memory_total_mib", "gpu_memory_busy_percent", "power_watts",
+    "gpu_util_percent",
+    "gpu_memory_mib",
+    "gpu_memory_total_mib",
+    "gpu_memory_busy_percent",
+    "power_watts",
     "temperature_celsius",
 )
 NODE_MEASURES = ("cpu_percent", "memory_mib", "node_memory_mib", "node_memory_percent")
@@ -13,14 +17,17 @@ MEASURES = GPU_MEASURES + NODE_MEASURES
 ALLOCATIONS = ("allocated_cpus", "allocated_gpus", "allocated_memory_mib")
 LABELS = ("job_id", "job_name", "hostname", "gpu_index", "gpu_id", "gpu_name")
 
-_UNIT = re.compile(r"_(%|percent|pct|perc|[kmg]i?b|b|bytes|m?w|watts?|c|celsius|m?s|secs?|seconds|min|minutes)$")
+_UNIT = re.compile(
+    r"_(%|percent|pct|perc|[kmg]i?b|b|bytes|m?w|watts?|c|celsius|m?s|secs?|seconds|min|minutes)$"
+)
 _NUMBERED_GPU = re.compile(r"gpu_?(\d\d?)_(.+)|(gpu_.+)_(\d\d?)")
 _USE = "(?:util|utili[sz]ation|usage|use|load|busy)"
 _MEMORY = "(?:mem|memory)"
 _GPU_MEMORY = f"(?:gpu_?{_MEMORY}|(?:gpu_)?vram|fb)"
 # Names are in lower case, with underscores and without their unit. The first pattern that fits holds.
 _PATTERNS = {
-    "time": "time|timestamp|time_stamp|date_?time|ts|epoch|unix_?time|(?:epoch|iso|wall)_time|(?:time|timestamp)_(?:utc|iso|epoch|unix)",
+    "time": "time|timestamp|time_stamp|date_?time|ts|epoch|unix_?time|(?:epoch|iso|wall)_time"
+    "|(?:time|timestamp)_(?:utc|iso|epoch|unix)",
     "date": "date",
     "elapsed_seconds": "t|elapsed|elapsed_time|time_elapsed|seconds|runtime|rel_time",
     "job_id": "(?:slurm_)?job_?id|job",
@@ -45,7 +52,7 @@ _PATTERNS = {
 }
 _PERCENT_UNITS = ("%", "percent", "pct", "perc")
 # A share of the memory is no amount of it.
-_AS_PERCENT = {"gpu_index": "gpu_util_percent", "node_memory_mib": "node_memory_percent"}
+_AS_PERCENT = {"gpu": "gpu_util_percent", "node_memory_mib": "node_memory_percent"}
 
 
 class Column(NamedTuple):
@@ -63,12 +70,16 @@ def columns_named(names: list[str], site_columns: Mapping[str, str]) -> tuple[Co
     columns = [_column(plain_name(name), site_columns) for name in names]
     fields = {column.field for column in columns}
     # A bare `memory_used` is the GPU's, unless the file is about the CPU or names the GPU's memory too.
-    is_gpus = "gpu_memory_mib" not in fields and ("cpu_percent" not in fields or "gpu_memory_total_mib" in fields)
+    is_gpus = "gpu_memory_mib" not in fields and (
+        "cpu_percent" not in fields or "gpu_memory_total_mib" in fields
+    )
     bare_memory = "gpu_memory_mib" if is_gpus else None if "gpu_util_percent" in fields else "memory_mib"
     columns = [each._replace(field=bare_memory) if each.field == "some_memory" else each for each in columns]
     # Of two columns for one thing, the first is read.
     return tuple(
-        Column(None) if any((each.field, each.gpu) == (other.field, other.gpu) for other in columns[:position]) else each
+        Column(None)
+        if any((each.field, each.gpu) == (other.field, other.gpu) for other in columns[:position])
+        else each
         for position, each in enumerate(columns)
     )
 
@@ -84,7 +95,7 @@ def _column(name: str, site_columns: Mapping[str, str]) -> Column:
         stem, gpu = numbered[3] or f"gpu_{numbered[2]}", int(numbered[1] or numbered[4])
     field = next((field for field, pattern in _PATTERNS.items() if re.fullmatch(pattern, stem)), None)
     if unit in _PERCENT_UNITS and field and not field.endswith("_percent"):
-        field = _AS_PERCENT.get(field)
+        field = _AS_PERCENT.get(stem, _AS_PERCENT.get(field))
     if gpu is not None and field not in GPU_MEASURES:
         field = None
     return Column(field, unit, gpu)

@@ -19,7 +19,11 @@ def job_of_path(path: PurePath) -> tuple[str | None, str | None]:
         return own[1], None
     possible = None
     for name in [stem, *reversed(path.parent.parts[-_FOLDERS_SEARCHED:])]:
-        facts = {fact.field: fact.value for fact in read_file_name(f"{name}.log").facts if not _DATE.fullmatch(name)}
+        facts = {
+            fact.field: fact.value
+            for fact in read_file_name(f"{name}.log").facts
+            if not _DATE.fullmatch(name)
+        }
         if job_id := facts.get("task_id") or facts.get("job_id_raw"):
             return job_id, None
         possible = possible or facts.get("possible_id")

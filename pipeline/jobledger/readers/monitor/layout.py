@@ -23,7 +23,9 @@ def split_line(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
         return line.lstrip("#").split()
     try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+        return [
+            cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        ]
     except csv.Error:
         return []
 
@@ -39,7 +41,9 @@ def header_layout(line: str, site_columns: Mapping[str, str]) -> Layout | None:
             continue
         is_dmon = delimiter == " " and line.startswith("#")
         # dmon's `mem` is the share of time that the memory was busy.
-        columns = columns_named(["utilization.memory" if is_dmon and name == "mem" else name for name in names], site_columns)
+        columns = columns_named(
+            ["utilization.memory" if is_dmon and name == "mem" else name for name in names], site_columns
+        )
         known = [column.field for column in columns if column.field]
         # A title or a sentence may have a word such as "load" in it.
         is_plausible = delimiter != " " or 2 * len(known) > len(names) + 1 or (is_dmon and "gpu" in names)
@@ -77,14 +81,20 @@ def _by_units(cells: list[tuple[str, ...]]) -> tuple[Column, ...]:
             fields[position] = "gpu_name"
         elif units[position] == "" and _are_indexes(values) and not any(units[:position]):
             fields[position] = "gpu_index"
-    percents, powers, sizes = ([at for at, each in enumerate(units) if each == unit] for unit in ("%", "W", "MiB"))
+    percents, powers, sizes = (
+        [at for at, each in enumerate(units) if each == unit] for unit in ("%", "W", "MiB")
+    )
     # With a third percentage, one is the fan's, and nothing says which.
-    fields |= zip(percents if len(percents) <= 2 else [], ["gpu_util_percent", "gpu_memory_busy_percent"], strict=False)
+    fields |= zip(
+        percents if len(percents) <= 2 else [], ["gpu_util_percent", "gpu_memory_busy_percent"], strict=False
+    )
     # A second, higher power is the limit.
     fields |= dict.fromkeys(sorted(powers, key=lambda at: _amount(cells[at][0]))[:1], "power_watts")
     fields |= _memory_fields({at: _amount(cells[at][0]) for at in sizes})
     firsts = {field: position for position, field in sorted(fields.items(), reverse=True)}
-    return tuple(Column(fields[at] if firsts.get(fields.get(at, "")) == at else None) for at in range(len(cells)))
+    return tuple(
+        Column(fields[at] if firsts.get(fields.get(at, "")) == at else None) for at in range(len(cells))
+    )
 
 
 def _are_indexes(values: tuple[str, ...]) -> bool:

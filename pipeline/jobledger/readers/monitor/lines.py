@@ -47,7 +47,10 @@ class Lines:
         joined = {}
         for name in {name for each in stretches for name in each}:
             blank = np.int32(0) if name in (*LABELS, "position") else np.nan
-            pieces = [each.pop(name) if name in each else np.full(length, blank) for each, length in zip(stretches, lengths, strict=True)]
+            pieces = [
+                each.pop(name) if name in each else np.full(length, blank)
+                for each, length in zip(stretches, lengths, strict=True)
+            ]
             joined[name] = np.concatenate(pieces)
         return joined
 
@@ -58,14 +61,18 @@ class Lines:
             return
         rows = parse_rows(text, first_line, self.layouts[-1], self.labels)
         lines = text.split(b"\n") if rows.misfits else []
-        headers = {number: layout for number in rows.misfits if (layout := self._header(lines[number - first_line]))}
+        headers = {
+            number: layout for number in rows.misfits if (layout := self._header(lines[number - first_line]))
+        }
         if all(layout == self.layouts[-1] for layout in headers.values()):
             self._keep(rows, lines, first_line)
             return
         for begin, end in itertools.pairwise([first_line, *sorted(headers), first_line + len(lines) - 1]):
             self.layouts += [headers[begin]] if begin in headers else []
             if own := lines[begin - first_line : end - first_line]:
-                self._keep(parse_rows(b"\n".join(own) + b"\n", begin, self.layouts[-1], self.labels), own, begin)
+                self._keep(
+                    parse_rows(b"\n".join(own) + b"\n", begin, self.layouts[-1], self.labels), own, begin
+                )
 
     def _skip_to_first_row(self, text: bytes, first_line: int) -> tuple[bytes, int]:
         *lines, rest = text.split(b"\n", _LINES_SEARCHED)
@@ -74,7 +81,11 @@ class Lines:
                 self.layouts.append(layout)
                 # What is above the header is a title, unless it has the look of samples.
                 for number, above in enumerate(lines[:count], start=first_line):
-                    self._sort_out(number, above, "it is above the header" if re.match(rb"\W*\d.*[,;].*\d", above) else "")
+                    self._sort_out(
+                        number,
+                        above,
+                        "it is above the header" if re.match(rb"\W*\d.*[,;].*\d", above) else "",
+                    )
                 return b"\n".join([*lines[count:], rest]), first_line + count
         texts = [line.decode() for line in lines if line.strip(b" ,;\t")]
         if not (layout := guessed_layout(texts, self.site_columns)):
@@ -103,10 +114,18 @@ class Lines:
         text = line[:MAX_REJECT_LENGTH].decode(errors="replace").strip(" \t,;")
         if self._header(line):
             self.header_lines.append(number)
-        elif (date := parse_time(text.strip('#=-[]" ')))[2] in ("local", "utc") and not self._has_time_column():
+        elif (date := parse_time(text.strip('#=-[]" ')))[2] in (
+            "local",
+            "utc",
+        ) and not self._has_time_column():
             self.dates[number] = date
         # The second line of a quoted field ends in its quote.
-        elif reason and text.strip("-=+") and not text.startswith("#") and not re.fullmatch(r'[^",;]*".*', text):
+        elif (
+            reason
+            and text.strip("-=+")
+            and not text.startswith("#")
+            and not re.fullmatch(r'[^",;]*".*', text)
+        ):
             self.rejects.append(Reject(number, reason, text))
 
     def _has_time_column(self) -> bool:
@@ -116,18 +135,17 @@ class Lines:
 def read_lines(path: Path, site_columns: Mapping[str, str]) -> Lines:
     lines = Lines({plain_name(name): meaning for name, meaning in site_columns.items()})
     blocks = map(mend_utf8, line_blocks(decoded_blocks(path)))
-    first_line, block = 1, next(blocks, b"")
-    while True:
-        following = next(blocks, None)
+    first_line, tail = 1, b""
+    for block, following in itertools.pairwise(itertools.chain(blocks, [b""])):
         # Arrow would end a row at a stray carriage return.
         block, line_count = block.replace(b"\r", b" "), block.count(b"\n")
-        if following is None and (cut := _CUT_END.search(block[-2000:])):
-            block = block[: -len(cut[1])]
-            lines.rejects.append(Reject(first_line + line_count - 1, "it is cut short", cut[1].decode(errors="replace").strip()))
+        tail = tail[-10:] + block[-2000:]
+        if not following and (cut := _CUT_END.search(tail)):
+            block, text = block[: -len(cut[1])], cut[1].decode(errors="replace").strip()
+            lines.rejects.append(Reject(first_line + line_count - 1, "it is cut short", text))
         lines.read_block(block, first_line)
-        first_line += line_count
-        if first_line > MAX_ROWS:
+        if (first_line := first_line + line_count) > MAX_ROWS:
             raise UnreadableFileError(f"it has more than {MAX_ROWS:,} lines; split it")
-        if following is None:
-            return lines
-        block = following
+    if not lines.layouts:
+        raise UnreadableFileError("it is empty")
+    return lines

@@ -15,7 +15,13 @@ from jobledger.readers.arrays import arrow_array
 from jobledger.readers.monitor.fields import ALLOCATIONS, GPU_MEASURES, MEASURES, NODE_MEASURES
 from jobledger.readers.monitor.file_names import job_of_path
 from jobledger.readers.monitor.lines import Lines, read_lines
-from jobledger.readers.monitor.timeline import MAX_GPUS, Integers, moment_starts, positions_in_bursts, steady_times
+from jobledger.readers.monitor.timeline import (
+    MAX_GPUS,
+    Integers,
+    moment_starts,
+    positions_in_bursts,
+    steady_times,
+)
 from jobledger.readers.text import Reject
 
 # Raise this when a change reads some file differently. Files that are still there are then read again.
@@ -55,7 +61,9 @@ def _settle_times(columns: Columns, lines: Lines, warnings: list[str]) -> str | 
     # One date at the top is a title; several time the rows below each.
     if "time" not in columns and len(lines.dates) > 1:
         above = (np.searchsorted(list(lines.dates), columns["line"]) - 1).clip(0)
-        columns["time"], columns["time_day_first"] = np.array([date[:2] for date in lines.dates.values()])[above].T
+        columns["time"], columns["time_day_first"] = np.array([date[:2] for date in lines.dates.values()])[
+            above
+        ].T
         clocks = {date[2] for date in lines.dates.values() if date[2]}
     if "time" not in columns:
         return None
@@ -71,7 +79,9 @@ def _settle_times(columns: Columns, lines: Lines, warnings: list[str]) -> str | 
 
 def _settle_units(columns: Columns, lines: Lines, warnings: list[str]) -> None:
     """Where neither the header nor the values give one."""
-    for field in {column.field for layout in lines.layouts for column in layout.columns if not column.unit} & set(MEASURES):
+    for field in {
+        column.field for layout in lines.layouts for column in layout.columns if not column.unit
+    } & set(MEASURES):
         values = columns.get(str(field), np.zeros(1))
         most = np.fmax.reduce(values)
         if field == "gpu_util_percent" and most <= 1 and (values % 1 > 0).any():
@@ -103,10 +113,14 @@ def _run(columns: Columns, clock: str | None, labels: list[str | None], path: Pa
     times = columns.pop("time", None)
     gpus = _gpu_numbers(columns, times, labels)
     is_first = columns["position"] == 0 if "position" in columns else moment_starts(gpus, times)
-    has_gpu = np.any([~np.isnan(columns[name]) for name in GPU_MEASURES if name in columns] or [gpus < 0], axis=0)
+    has_gpu = np.any(
+        [~np.isnan(columns[name]) for name in GPU_MEASURES if name in columns] or [gpus < 0], axis=0
+    )
     has_gpu |= columns.get("gpu_index", 0) > 0
     job_id, possible_id = job_of_path(path)
-    stated_id = re.fullmatch(r"(\d+(?:[_+]\d+)?)(?:\.\w+)?", _usual_label(columns.get("job_id"), labels) or "")
+    stated_id = re.fullmatch(
+        r"(\d+(?:[_+]\d+)?)(?:\.\w+)?", _usual_label(columns.get("job_id"), labels) or ""
+    )
     seen = np.flatnonzero(np.bincount(gpus[has_gpu])).tolist()
     facts = {
         "job_id": stated_id[1] if stated_id else job_id,
@@ -120,11 +134,17 @@ def _run(columns: Columns, clock: str | None, labels: list[str | None], path: Pa
         "gpu_names": _gpu_names(columns.get("gpu_name"), gpus, seen, labels),
     }
     numbers = np.cumsum(is_first, dtype=np.int32) - 1
-    samples = {"sample_number": arrow_array(numbers), "leads_moment": arrow_array(is_first), "gpu_index": arrow_array(gpus, ~has_gpu)}
+    samples = {
+        "sample_number": arrow_array(numbers),
+        "leads_moment": arrow_array(is_first),
+        "gpu_index": arrow_array(gpus, ~has_gpu),
+    }
     samples |= _time_columns(times, is_first, numbers, facts)
     for name in MEASURES:
         values = columns.pop(name, None)
-        is_null = None if values is None else np.isnan(values) | (~is_first if name in NODE_MEASURES else False)
+        is_null = (
+            None if values is None else np.isnan(values) | (~is_first if name in NODE_MEASURES else False)
+        )
         samples[name] = pa.nulls(len(gpus), pa.float64()) if values is None else arrow_array(values, is_null)
     return Run(facts, pa.Table.from_arrays(list(samples.values()), list(samples)))
 
@@ -154,7 +174,9 @@ def _usual_label(codes: NDArray[Any] | None, labels: list[str | None]) -> str | 
     return next((labels[code] for code, count in counts.most_common(1) if count), None)
 
 
-def _gpu_names(codes: NDArray[Any] | None, gpus: Integers, seen: list[int], labels: list[str | None]) -> list[str | None]:
+def _gpu_names(
+    codes: NDArray[Any] | None, gpus: Integers, seen: list[int], labels: list[str | None]
+) -> list[str | None]:
     if codes is None or not seen:
         return []
     return [_usual_label(codes[gpus == gpu], labels) if gpu in seen else None for gpu in range(seen[-1] + 1)]

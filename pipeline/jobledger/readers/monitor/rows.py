@@ -26,7 +26,9 @@ class Labels:
 
     def encode(self, texts: pa.Array) -> NDArray[np.int32]:
         coded = texts.dictionary_encode()
-        labels = [None if text.strip() in _NO_LABEL else text.strip() for text in coded.dictionary.to_pylist()]
+        labels = [
+            None if text.strip() in _NO_LABEL else text.strip() for text in coded.dictionary.to_pylist()
+        ]
         codes = np.array([self.codes.setdefault(label, len(self.codes)) for label in labels], np.int32)
         result: NDArray[np.int32] = codes[numpy_array(coded.indices, np.int32)]
         return result
@@ -48,7 +50,9 @@ def parse_rows(text: bytes, first_line: int, layout: Layout, labels: Labels) -> 
     clock = _add_times(columns, cells)
     cells, parents = _one_gpu_in_each(cells, columns)
     if parents is not None:
-        columns = {name: values if name == "position" else values[parents] for name, values in columns.items()}
+        columns = {
+            name: values if name == "position" else values[parents] for name, values in columns.items()
+        }
     for column, texts in cells.items():
         if column.field in LABELS:
             columns[column.field] = labels.encode(texts)
@@ -68,7 +72,9 @@ def parse_rows(text: bytes, first_line: int, layout: Layout, labels: Labels) -> 
     return Rows(columns, clock, misfits)
 
 
-def _split(text: bytes, first_line: int, layout: Layout) -> tuple[dict[Column, pa.Array], NDArray[np.int64], dict[int, str]]:
+def _split(
+    text: bytes, first_line: int, layout: Layout
+) -> tuple[dict[Column, pa.Array], NDArray[np.int64], dict[int, str]]:
     if layout.delimiter == " ":
         text = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", text))
     has_quotes = b'"' in text
@@ -77,15 +83,28 @@ def _split(text: bytes, first_line: int, layout: Layout) -> tuple[dict[Column, p
     misfits: dict[int, str] = {}
 
     def note(row: Any) -> str:
-        misfits[first_line + row.number - 1] = f"it has {row.actual_columns} fields, not {row.expected_columns}"
+        misfits[first_line + row.number - 1] = (
+            f"it has {row.actual_columns} fields, not {row.expected_columns}"
+        )
         return "skip"
 
     read = {str(position): column for position, column in enumerate(layout.columns) if column.field}
     table = pyarrow.csv.read_csv(
         pa.BufferReader(text),
-        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=list(map(str, range(len(layout.columns))))),
-        pyarrow.csv.ParseOptions(delimiter=layout.delimiter, quote_char='"' if has_quotes else False, ignore_empty_lines=False, invalid_row_handler=note),
-        pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(read, pa.string()), include_columns=list(read)),
+        pyarrow.csv.ReadOptions(
+            use_threads=False,
+            block_size=len(text) + 1,
+            column_names=list(map(str, range(len(layout.columns)))),
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.delimiter,
+            quote_char='"' if has_quotes else False,
+            ignore_empty_lines=False,
+            invalid_row_handler=note,
+        ),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False, column_types=dict.fromkeys(read, pa.string()), include_columns=list(read)
+        ),
     )
     lines = np.arange(first_line, first_line + len(table) + len(misfits))
     lines = np.delete(lines, np.fromiter(misfits, np.int64) - first_line)
@@ -126,23 +145,31 @@ def _one_gpu_in_each(
     if not any(b";" in cells[column].buffers()[2].to_pybytes() for column in listed):
         return cells, None
     lists = {column: pc.split_pattern(cells[column], ";") for column in listed}
-    lengths = {column: numpy_array(pc.list_value_length(values), np.int32) for column, values in lists.items()}
+    lengths = {
+        column: numpy_array(pc.list_value_length(values), np.int32) for column, values in lists.items()
+    }
     counts = np.max(list(lengths.values()), axis=0)
     parents = np.repeat(np.arange(len(counts)), counts)
     columns["position"] = positions = np.arange(len(parents)) - np.repeat(np.cumsum(counts) - counts, counts)
-    spread = {column: texts.take(arrow_array(parents)) for column, texts in cells.items() if column not in lists}
+    spread = {
+        column: texts.take(arrow_array(parents)) for column, texts in cells.items() if column not in lists
+    }
     for column, values in lists.items():
         # A list that is shorter than the others is missing if it is one word, and torn otherwise.
         flat = pa.concat_arrays([values.flatten(), text_array(["torn"])])
         starts, own = (np.cumsum(lengths[column]) - lengths[column])[parents], lengths[column][parents]
-        is_word = (own == 1) & ~numpy_array(pc.match_substring_regex(cells[column], r"^\s*\d"), np.bool_)[parents]
+        is_word = (own == 1) & ~numpy_array(pc.match_substring_regex(cells[column], r"^\s*\d"), np.bool_)[
+            parents
+        ]
         at = np.where(own == counts[parents], starts + positions, np.where(is_word, starts, len(flat) - 1))
         spread[column] = flat.take(arrow_array(at))
     return spread, parents
 
 
 def _joined_by_field(cells: dict[Column, pa.Array]) -> dict[Column, pa.Array]:
-    numbered = sorted((column for column in cells if column.gpu is not None), key=lambda column: column.gpu or 0)
+    numbered = sorted(
+        (column for column in cells if column.gpu is not None), key=lambda column: column.gpu or 0
+    )
     joined = {column: texts for column, texts in cells.items() if column.gpu is None}
     for field in {column.field for column in numbered}:
         own = [column for column in numbered if column.field == field]

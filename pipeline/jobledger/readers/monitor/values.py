@@ -18,9 +18,21 @@ Floats = NDArray[np.float64]
 # NaN stands for a value that is missing, and this for one that is damaged.
 DAMAGED = -math.inf
 
-_MISSING = re.compile(r"|-+|\[?(?:n/?a|nan|none|null|not supported|unknown error|insufficient permissions|gpu (?:is lost|requires reset))\]?|err!?")
+_MISSING = re.compile(
+    r"|-+|\[?(?:n/?a|nan|none|null|not supported|unknown error|insufficient permissions|gpu (?:is lost|requires reset))\]?|err!?"
+)
 _NUMBER = re.compile(r"(\d{1,18}(?:[.,]\d*)?(?:e[-+]?\d\d?)?) ?([a-z%°]*)", re.ASCII)
-_SIZES = {"": 1, "b": 2**-20, "bytes": 2**-20, "kb": 2**-10, "kib": 2**-10, "mb": 1, "mib": 1, "gb": 2**10, "gib": 2**10}
+_SIZES = {
+    "": 1,
+    "b": 2**-20,
+    "bytes": 2**-20,
+    "kb": 2**-10,
+    "kib": 2**-10,
+    "mb": 1,
+    "mib": 1,
+    "gb": 2**10,
+    "gib": 2**10,
+}
 _SECONDS = {"": 1, "s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "min": 60, "minutes": 60}
 # By the last word of a field's name: what each unit is worth, and the most that can be true.
 _UNITS: dict[str, tuple[dict[str, float], float]] = {
@@ -59,7 +71,9 @@ def parse_measure(text: str, field: str, column_unit: str) -> float:
 
 def parse_measures(texts: pa.Array, field: str, column_unit: str) -> Floats:
     coded = texts.dictionary_encode()
-    values = np.array([parse_measure(text, field, column_unit) for text in coded.dictionary.to_pylist()], np.float64)
+    values = np.array(
+        [parse_measure(text, field, column_unit) for text in coded.dictionary.to_pylist()], np.float64
+    )
     result: Floats = values[numpy_array(coded.indices, np.int32)]
     return result
 
@@ -79,7 +93,9 @@ def parse_times(texts: pa.Array, unit: str) -> Times:
     clocks += [clock for *_, clock in parsed if clock]
     clock = max(set(clocks), key=clocks.count, default=None)
     # The end of a torn date may pass for a number of seconds.
-    month_first[rest], day_first[rest] = ([each[side] if each[2] == clock else DAMAGED for each in parsed] for side in (0, 1))
+    month_first[rest], day_first[rest] = (
+        [each[side] if each[2] == clock else DAMAGED for each in parsed] for side in (0, 1)
+    )
     if clock != "local":
         month_first[is_iso] = day_first[is_iso] = DAMAGED
     return Times(month_first, day_first, clock)
@@ -118,5 +134,7 @@ def parse_time(text: str, unit: str = "") -> tuple[float, float, str | None]:
         return milliseconds, milliseconds, "daily"
     if not (moment := parse_moment(text)):
         return DAMAGED, DAMAGED, None
-    first, second = ((each - _EPOCH) // timedelta(milliseconds=1) if each else math.nan for each in moment[:2])
+    first, second = (
+        (each - _EPOCH) // timedelta(milliseconds=1) if each else math.nan for each in moment[:2]
+    )
     return first, second, "utc" if moment.is_utc else "local"

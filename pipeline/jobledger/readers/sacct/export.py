@@ -26,7 +26,10 @@ _YAML_START = re.compile(rb"\s*(?:%YAML|---\s.*\n\s*(?:!!str )?(?:meta|jobs):|(?
 _ROW_ABOVE_HEADER = re.compile(r"^\s*\d[\d_+]*(?:\.\w+)?(?:[|,;\t]| {2})|[|,;\t][\d-]*\d:\d\d:\d\d")
 
 
-def read_sacct(path: Path, given_columns: tuple[str, ...] | None, workers: int) -> Iterator[Batch]:
+def read_sacct(
+    path: Path, given_columns: tuple[str, ...] | None, workers: int, lines_before: int = 0
+) -> Iterator[Batch]:
+    """`lines_before` is added to the line numbers of a text that continues another."""
     blocks = decoded_blocks(path)
     first = next(blocks, b"")
     if json_start := _JSON_START.match(first):
@@ -46,7 +49,7 @@ def read_sacct(path: Path, given_columns: tuple[str, ...] | None, workers: int) 
     with ThreadPoolExecutor(threads) as pool:
         parsing: deque[Future[Batch]] = deque()
         for chunk in cut_into_chunks(line_blocks(watched_blocks()), given_columns):
-            parsing.append(pool.submit(_parse, chunk))
+            parsing.append(pool.submit(_parse, chunk._replace(first_line=chunk.first_line + lines_before)))
             if len(parsing) > 2 * threads:
                 yield parsing.popleft().result()
         *earlier, last = (future.result() for future in parsing)

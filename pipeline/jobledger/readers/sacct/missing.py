@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 EXPORT_COLUMNS = (
     "JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,State,Submit,"
-    "Eligible,Start,End,Elapsed,Suspended,NNodes,NodeList,AllocCPUS,AllocTRES,JobName"
+    "Eligible,Start,End,Elapsed,Suspended,NNodes,NodeList,AllocCPUS,AllocTRES,"
+    "Timelimit,ReqMem,TotalCPU,NTasks,MaxRSS,TRESUsageInTot,AdminComment,JobName"
 )
 EXPORT_COMMAND = f"sacct -a -D -P -S FIRST_DAY -E now -o {EXPORT_COLUMNS}"
 

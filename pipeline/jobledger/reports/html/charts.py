@@ -15,7 +15,9 @@ INK, FAINT = "#55606e", "#e6e9ee"
 
 
 def new_chart(x_label: str, y_label: str, height: int = 260, **options: Any) -> Chart:
-    chart: Any = figure(height=height, sizing_mode="stretch_width", toolbar_location=None, tools="", **options)
+    chart: Any = figure(
+        height=height, sizing_mode="stretch_width", toolbar_location=None, tools="", **options
+    )
     chart.xaxis.axis_label, chart.yaxis.axis_label = x_label or None, y_label or None
     chart.outline_line_color = chart.xgrid.grid_line_color = chart.yaxis.axis_line_color = None
     chart.axis.minor_tick_line_color = chart.yaxis.major_tick_line_color = None
@@ -32,7 +34,9 @@ def new_chart(x_label: str, y_label: str, height: int = 260, **options: Any) -> 
     return result
 
 
-def line_chart(series: Mapping[str, Sequence[tuple[float, float | None]]], x_label: str, y_label: str) -> Chart:
+def line_chart(
+    series: Mapping[str, Sequence[tuple[float, float | None]]], x_label: str, y_label: str
+) -> Chart:
     chart = new_chart(x_label, y_label)
     for (name, points), colour in zip(series.items(), itertools.cycle(COLOURS)):
         data: Any = {

@@ -13,7 +13,11 @@ from jobledger.reports.html.charts import Chart
 def render_page(template: str, charts: Mapping[str, Chart], **values: Any) -> str:
     """A chart's tags are its legend, which the page draws so that it can wrap."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     drawn = {
         name: {"id": f"chart-{number}", "legend": chart.tags, "item": json_item(chart, f"chart-{number}")}  # type: ignore[arg-type]

@@ -16,7 +16,9 @@ _RUNS = """
     from stg_monitor_runs
     inner join int_monitor_totals using (reading_id, run_number)
     inner join (
-        select reading_id, run_number, max(gpu_util_percent) as peak_gpu_util_percent, quantile_disc(cpu_percent, 0.95) as high_cpu_percent
+        select
+            reading_id, run_number, max(gpu_util_percent) as peak_gpu_util_percent,
+            quantile_disc(cpu_percent, 0.95) as high_cpu_percent
         from int_monitor_moments
         group by all
     ) using (reading_id, run_number)
@@ -64,7 +66,11 @@ class Figures:
         self.flags = flags
         self.notes: list[str] = []
         self.run = run = self._chosen_run(records_of(connection.execute(_RUNS)))
-        self.gpus = records_of(connection.execute("from monitor_gpus where run_number = ? order by gpu_index", [run["run_number"]]))
+        self.gpus = records_of(
+            connection.execute(
+                "from monitor_gpus where run_number = ? order by gpu_index", [run["run_number"]]
+            )
+        )
 
         sampled_seconds = product(run["duration_ms"], 1e-3)
         start = product(run["start_ms"], 1e-3)
@@ -75,12 +81,16 @@ class Figures:
         self.seconds: int | None = None if seconds is None else round(seconds)
         self.hours = product(self.seconds, 1 / 3600)
         self.cpu_cores: float | None = first_known(flags.cpu_cores, run["allocated_cpus"])
-        self.gpu_count: float | None = first_known(flags.gpu_count, run["allocated_gpus"], len(self.gpus) or None)
+        self.gpu_count: float | None = first_known(
+            flags.gpu_count, run["allocated_gpus"], len(self.gpus) or None
+        )
 
         covered = run["covered_seconds"]
         self.coverage = min((covered or 0) / seconds, 1) if seconds and sampled_seconds is not None else None
         # The samples speak for the time before and after them, as in the script, but not for a gap between them.
-        self.counted_hours = product(self.hours, min(covered / sampled_seconds, 1) if covered and sampled_seconds else 1)
+        self.counted_hours = product(
+            self.hours, min(covered / sampled_seconds, 1) if covered and sampled_seconds else 1
+        )
         self._note_doubts()
 
     def _chosen_run(self, runs: list[dict[str, Any]]) -> dict[str, Any]:
@@ -90,18 +100,26 @@ class Figures:
                 raise JobledgerError(f"{self.flags.csv} holds several jobs, and none is {wanted}")
             self.notes.append("The file holds several jobs; --job-id chooses one.")
         if len(runs) > 1:
-            self.notes.append(f"The file holds {len(runs)} nodes, and the samples are of one; --node chooses it.")
+            self.notes.append(
+                f"The file holds {len(runs)} nodes, and the samples are of one; --node chooses it."
+            )
         return next((run for run in runs if run["hostname"] == self.flags.node), runs[0])
 
     def _note_doubts(self) -> None:
         if self.coverage is not None and self.coverage < self.run["min_coverage"]:
             self.notes.append(f"The samples cover {self.coverage:.1%} of the job, so estimates are weak.")
         if self.gpu_count is not None and len(self.gpus) > self.gpu_count:
-            self.notes.append("The sampler saw more GPUs than the job held; the busiest are taken as its own.")
+            self.notes.append(
+                "The sampler saw more GPUs than the job held; the busiest are taken as its own."
+            )
 
     @property
     def own_gpu_percents(self) -> list[float]:
-        percents = [gpu["weighted_gpu_util_percent"] for gpu in self.gpus if gpu["weighted_gpu_util_percent"] is not None]
+        percents = [
+            gpu["weighted_gpu_util_percent"]
+            for gpu in self.gpus
+            if gpu["weighted_gpu_util_percent"] is not None
+        ]
         return sorted(percents, reverse=True)[: math.ceil(self.gpu_count or 0)]
 
     @property

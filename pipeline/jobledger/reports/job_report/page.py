@@ -38,10 +38,14 @@ def report_page(connection: Connection, job: Figures) -> str:
         ).fetchall()
         series = {
             # The line breaks at a gap.
-            "Job" if gpu is None else f"GPU {gpu}": [point for _, x, y, is_gap in own for point in [(x, y), (x, None)][: 1 + is_gap]]
+            "Job" if gpu is None else f"GPU {gpu}": [
+                point for _, x, y, is_gap in own for point in [(x, y), (x, None)][: 1 + is_gap]
+            ]
             for gpu, own in groupby(rows, lambda row: row[0])
         }
         if series:
-            charts[title] = line_chart(series, f"{unit} since the first sample" if run["clock"] else "sample", y_label)
+            charts[title] = line_chart(
+                series, f"{unit} since the first sample" if run["clock"] else "sample", y_label
+            )
     title = f"Job {job.flags.job_id or run['job_id'] or job.flags.csv.name}"
     return render_page("job_report.html", charts, title=title, text=report_text(job))

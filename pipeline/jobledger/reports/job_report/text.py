@@ -35,7 +35,10 @@ def report_text(job: Figures) -> str:
     }.items():
         if body := list(section):
             lines += ["", title, "-" * 80, *body]
-    texts = (line if isinstance(line, str) else f"  {line[0] + ':':25}{_shown(line[1])}" for line in [*lines, "=" * 80])
+    texts = (
+        line if isinstance(line, str) else f"  {line[0] + ':':25}{_shown(line[1])}"
+        for line in [*lines, "=" * 80]
+    )
     return "".join(f"{for_terminal(text)}\n" for text in texts)
 
 
@@ -49,9 +52,19 @@ def _size(mib: float | None) -> str | None:
 
 def _configuration(job: Figures) -> Iterator[Line]:
     seconds, flags = job.seconds, job.flags
-    yield "Total Duration", None if seconds is None else f"{seconds // 3600}h {seconds // 60 % 60}m {seconds % 60}s ({seconds} seconds)"
+    yield (
+        "Total Duration",
+        None
+        if seconds is None
+        else f"{seconds // 3600}h {seconds // 60 % 60}m {seconds % 60}s ({seconds} seconds)",
+    )
     for label, epoch in [("Start Time", job.start_epoch), ("End Time", job.end_epoch)]:
-        yield label, None if epoch is None else f"{datetime.fromtimestamp(epoch, ZoneInfo(job.run['timezone'])):%F %T}"
+        yield (
+            label,
+            None
+            if epoch is None
+            else f"{datetime.fromtimestamp(epoch, ZoneInfo(job.run['timezone'])):%F %T}",
+        )
     yield "Node", flags.node or job.run["hostname"]
     yield "CPU Cores Allocated", _shown(job.cpu_cores, "{:g}")
     yield "GPU Count Allocated", _shown(job.gpu_count, "{:g}")
@@ -92,20 +105,30 @@ def _each_gpu(job: Figures) -> Iterator[Line]:
             "energy_kwh": "{:.3g} kWh",
             "gpu_name": "{}",
         }
-        yield f"GPU {gpu['gpu_index']}", ", ".join(each.format(gpu[name]) for name, each in figures.items() if gpu[name] is not None) or None
+        yield (
+            f"GPU {gpu['gpu_index']}",
+            ", ".join(each.format(gpu[name]) for name, each in figures.items() if gpu[name] is not None)
+            or None,
+        )
 
 
 def _memory(job: Figures) -> Iterator[Line]:
     run = job.run
     yield "Process Average Memory", _size(run["mean_memory_mib"])
     yield "Process Peak Memory", _size(run["peak_memory_mib"])
-    yield "Process Avg x Duration", _shown(product(run["weighted_memory_mib"], 1 / 1024, job.counted_hours), "{:.3f} GB-hours")
+    yield (
+        "Process Avg x Duration",
+        _shown(product(run["weighted_memory_mib"], 1 / 1024, job.counted_hours), "{:.3f} GB-hours"),
+    )
     yield ""
     yield "System Average Usage", _size(run["mean_node_memory_mib"])
     yield "System Peak Usage", _size(run["peak_node_memory_mib"])
     yield "System Avg Usage %", _shown(run["mean_node_memory_percent"], "{:.1f}%")
     yield "System Peak Usage %", _shown(run["peak_node_memory_percent"], "{:.1f}%")
-    yield "System Memory Limit", first_known(job.flags.memory_limit_mb, _shown(run["allocated_memory_mib"], "{:.0f}"))
+    yield (
+        "System Memory Limit",
+        first_known(job.flags.memory_limit_mb, _shown(run["allocated_memory_mib"], "{:.0f}")),
+    )
     yield ""
     yield "Peak GPU VRAM Used", _size(run["peak_gpu_memory_mib"])
     yield f"GPU VRAM +{run['headroom']:.0%}", _size(product(run["peak_gpu_memory_mib"], 1 + run["headroom"]))
@@ -123,9 +146,16 @@ def _storage(job: Figures) -> Iterator[Line]:
     yield "Files Before Job", flags.file_count_before
     yield "Files After Job", flags.file_count_after
     yield "Total Output Files", files
-    for label, size in [("Size Before Job", flags.storage_before_bytes), ("Size After Job", flags.storage_after_bytes), ("Total Output Size", size_bytes)]:
+    for label, size in [
+        ("Size Before Job", flags.storage_before_bytes),
+        ("Size After Job", flags.storage_after_bytes),
+        ("Total Output Size", size_bytes),
+    ]:
         yield label, None if size is None else f"{size / 1e9:.3f} GB"
-    yield "Average File Size", None if files is None or size_bytes is None else f"{files and size_bytes / files / 1e6:.1f} MB"
+    yield (
+        "Average File Size",
+        None if files is None or size_bytes is None else f"{files and size_bytes / files / 1e6:.1f} MB",
+    )
     yield ""
     yield "Storage-Hours", _shown(product(size_bytes, 1e-9, job.hours), "{:.3f} GB-hours")
     yield "  (Storage footprint x job duration)"
@@ -139,6 +169,16 @@ def _recommendations(job: Figures) -> Iterator[Line]:
         basis = f"allocated {_shown(product(job.hours, held), '{:.3f}')} {hours}; est. used {_shown(used, '{:.3f}')}"
         yield f"Recommended {name}", None if count is None else f"{count} {unit} ({basis})"
     headroom = job.run["headroom"]
-    peak_gib, vram_gib = (product(job.run[name], 1 / 1024) for name in ("peak_memory_mib", "peak_gpu_memory_mib"))
-    yield "Recommended --mem", f"{math.ceil(peak_gib * (1 + headroom))}G (peak {peak_gib:.2f} GB + {headroom:.0%})" if peak_gib else None
-    yield "Recommended GPU VRAM", f">= {vram_gib * (1 + headroom):.2f} GB (peak GPU VRAM + {headroom:.0%})" if vram_gib else None
+    peak_gib, vram_gib = (
+        product(job.run[name], 1 / 1024) for name in ("peak_memory_mib", "peak_gpu_memory_mib")
+    )
+    yield (
+        "Recommended --mem",
+        f"{math.ceil(peak_gib * (1 + headroom))}G (peak {peak_gib:.2f} GB + {headroom:.0%})"
+        if peak_gib
+        else None,
+    )
+    yield (
+        "Recommended GPU VRAM",
+        f">= {vram_gib * (1 + headroom):.2f} GB (peak GPU VRAM + {headroom:.0%})" if vram_gib else None,
+    )

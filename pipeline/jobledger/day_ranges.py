@@ -1,0 +1,25 @@
+"""Sets of days, as inclusive ranges."""
+
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+
+DayRange = tuple[date, date]
+
+
+def days_in(ranges: Iterable[DayRange]) -> set[date]:
+    return {first + timedelta(days) for first, last in ranges for days in range((last - first).days + 1)}
+
+
+def as_ranges(days: Iterable[date], max_days: int | None = None) -> Iterator[DayRange]:
+    first = last = None
+    for day in sorted(days):
+        if first and last and (day - last > timedelta(1) or (day - first).days == max_days):
+            yield first, last
+            first = None
+        first, last = first or day, day
+    if first and last:
+        yield first, last
+
+
+def range_text(days: DayRange) -> str:
+    return " to ".join(dict.fromkeys(map(str, days)))

@@ -1,0 +1,91 @@
+"""Starts Dagster's web server and daemon, and ends them with all that they started."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from jobledger.defs.home import dagster_home
+from jobledger.store.warehouse import Warehouse
+
+# Dagster has been seen to ignore a signal for minutes.
+STOP_SECONDS = 10
+_WORKSPACE = {
+    "load_from": [{"python_module": {"module_name": "jobledger.defs.location", "location_name": "jobledger"}}]
+}
+
+
+def log_path(warehouse: Warehouse) -> Path:
+    return dagster_home(warehouse) / "ui.log"
+
+
+@contextmanager
+def running_servers(
+    warehouse: Warehouse, config: Path | None, listener: socket.socket, token: str, *, read_only: bool
+) -> Iterator[list[subprocess.Popen[bytes]]]:
+    # Dagster's processes talk over sockets in the temporary folder, and only its owner can enter this one.
+    with (
+        tempfile.TemporaryDirectory(prefix="jobledger-", ignore_cleanup_errors=True) as private,
+        log_path(warehouse).open("wb") as log,
+    ):
+        (workspace := Path(private, "workspace.yaml")).write_text(json.dumps(_WORKSPACE))
+        environment = os.environ | {
+            "TMPDIR": private,
+            "DAGSTER_HOME": str(dagster_home(warehouse)),
+            "JOBLEDGER_WAREHOUSE": str(warehouse.root),
+        }
+        environment |= {"JOBLEDGER_CONFIG": str(config.absolute())} if config else {}
+        servers: list[subprocess.Popen[bytes]] = []
+
+        def start(*arguments: str, line: str = "", descriptors: tuple[int, ...] = ()) -> None:
+            server = subprocess.Popen(
+                [sys.executable, "-P", "-m", *arguments],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                env=environment,
+                cwd=private,
+                pass_fds=descriptors,
+                start_new_session=True,
+            )
+            servers.append(server)
+            if server.stdin:
+                server.stdin.write(f"{line}\n".encode())
+                server.stdin.close()
+
+        try:
+            mode = "read-only" if read_only else "read-write"
+            start(
+                "jobledger.defs.web",
+                str(listener.fileno()),
+                str(workspace),
+                mode,
+                line=token,
+                descriptors=(listener.fileno(),),
+            )
+            start("dagster._daemon", "run", "--workspace", str(workspace), "--log-level", "warning")
+            yield servers
+        finally:
+            _stop(servers)
+
+
+def _stop(servers: list[subprocess.Popen[bytes]]) -> None:
+    family: list[psutil.Process] = []
+    for server in servers:
+        with suppress(psutil.Error):
+            family += [psutil.Process(server.pid), *psutil.Process(server.pid).children(recursive=True)]
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGTERM)
+    for process in psutil.wait_procs(family, STOP_SECONDS)[1]:
+        with suppress(psutil.Error):
+            process.kill()
+    for server in servers:
+        server.wait()

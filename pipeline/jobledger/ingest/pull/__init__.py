@@ -1,0 +1,1 @@
+"""Asks Slurm itself for its jobs and nodes."""

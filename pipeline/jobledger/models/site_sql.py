@@ -1,0 +1,99 @@
+"""A site's own models and checks, from the folder that the settings name."""
+
+import dataclasses
+import json
+import re
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jobledger.config import Settings
+from jobledger.errors import cause_of
+from jobledger.models.graph import SITE_LAYER, Query, load_checks, load_models, load_query
+from jobledger.store.database import Connection, new_connection
+
+# Tables and assets that are not models have these.
+_RESERVED = re.compile(
+    r"(?:raw|site|manifest)_.*|models|report|sacct_exports|job_logs|monitor_files|job_archives|slurm"
+)
+
+
+class SiteQuery(NamedTuple):
+    query: Query
+    path: str
+    is_check: bool
+    # Why it cannot be run, as far as that shows without running it.
+    problem: str | None = None
+
+
+def load_site_queries(settings: Settings) -> list[SiteQuery]:
+    """Each model after those that it reads, then the checks."""
+    if (folder := settings.sql_folder) is None:
+        return []
+    if not folder.is_dir():
+        return [
+            SiteQuery(
+                Query(folder.name, SITE_LAYER, "", "", frozenset()),
+                str(folder),
+                False,
+                "there is no such folder",
+            )
+        ]
+    taken = {*load_models(), *(check.name for check in load_checks())}
+    found = []
+    with new_connection() as connection:
+        for path in sorted(folder.rglob("[!.]*.sql")):
+            found.append(_load(connection, path, "checks" in path.relative_to(folder).parts, taken))
+            taken.add(path.stem)
+    models = {each.query.name: each for each in found if not (each.is_check or each.problem)}
+    return _in_order(models) + [each for each in found if each.is_check or each.problem]
+
+
+def _load(connection: Connection, path: Path, is_check: bool, taken: set[str]) -> SiteQuery:
+    try:
+        query = load_query(path, SITE_LAYER)
+    except OSError as error:
+        return SiteQuery(
+            Query(path.stem, SITE_LAYER, "", "", frozenset()), str(path), is_check, cause_of(error)
+        )
+    [(serialized,)] = connection.execute("select json_serialize_sql(?)", [query.sql]).fetchall()
+    tree, problem = json.loads(serialized), None
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", query.name):
+        problem = "its name needs to be of lower-case letters, digits and underscores"
+    elif query.name in taken or _RESERVED.fullmatch(query.name):
+        problem = f"the name {query.name} is taken"
+    elif tree["error"] or len(tree["statements"]) != 1:
+        problem = f"it is not one select: {tree.get('error_message', 'it has none, or several')}"
+    sql = re.sub(r";\s*(?:--.*\s*)*\Z", "\n", query.sql)
+    return SiteQuery(
+        dataclasses.replace(query, sql=sql, reads=tables_read(tree) - {query.name}),
+        str(path),
+        is_check,
+        problem,
+    )
+
+
+def tables_read(tree: Any) -> frozenset[str]:
+    """From DuckDB's own parse of a select."""
+    tables, own_names, waiting = set(), set(), [tree]
+    while waiting:
+        if isinstance(node := waiting.pop(), dict):
+            if node.get("type") == "BASE_TABLE":
+                tables.add(node["table_name"].lower())
+            own_names |= {entry["key"].lower() for entry in node.get("cte_map", {}).get("map", [])}
+            waiting += node.values()
+        elif isinstance(node, list):
+            waiting += node
+    return frozenset(tables - own_names)
+
+
+def _in_order(models: dict[str, SiteQuery]) -> list[SiteQuery]:
+    try:
+        graph = {name: sorted(model.query.reads & models.keys()) for name, model in models.items()}
+        return [models[name] for name in TopologicalSorter(graph).static_order()]
+    except CycleError as error:
+        cycle = error.args[1]
+        looped = [
+            models[name]._replace(problem=f"it reads itself: {' < '.join(cycle)}") for name in cycle[1:]
+        ]
+        return _in_order({name: model for name, model in models.items() if name not in cycle}) + looped

@@ -1,0 +1,76 @@
+"""Reads sreport's AccountUtilizationByUser or UserUtilizationByAccount, with bars or in fixed widths."""
+
+import re
+from collections import Counter
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from jobledger.errors import UnreadableFileError
+
+_PERIOD = re.compile(r"Utilization (\d{4}-\S+) - (\d{4}-\S+) \((\d+) secs\)")
+_UNIT = re.compile(r"(?:Usage|Use|Time) reported in .*?(Seconds|Minutes|Hours|Percentage)")
+_UNIT_SECONDS = {"Seconds": 1, "Minutes": 60, "Hours": 3600}
+
+
+class Key(NamedTuple):
+    cluster: str
+    account: str
+    user_name: str
+    resource: str
+
+
+class Report(NamedTuple):
+    # In the cluster's own time. The end is the first moment after the period.
+    start: datetime
+    end: datetime
+    unit_seconds: int
+    seconds: dict[Key, int]
+    resources: set[str]
+    clusters: set[str]
+
+
+def read_sreport(text: str) -> Report:
+    periods, unit = _PERIOD.findall(text), _UNIT.search(text)
+    if len(periods) != 1 or not unit or unit[1] not in _UNIT_SECONDS:
+        raise UnreadableFileError(
+            "it is not one whole report with its title; save `sreport -P -t seconds -T cpu,gres/gpu "
+            "cluster AccountUtilizationByUser start=DAY end=DAY`"
+        )
+    start, last = map(datetime.fromisoformat, periods[0][:2])
+    report = Report(start, last + timedelta(seconds=1), _UNIT_SECONDS[unit[1]], Counter(), set(), set())
+    for number, row in _rows(text):
+        if (
+            not (used := re.match(r"\d+", row.get("Used", "")))
+            or not {"Cluster", "Account", "Login"} <= row.keys()
+        ):
+            raise UnreadableFileError(
+                f"line {number} lacks a Cluster, an Account, a Login or a number under Used"
+            )
+        resource = row.get("TRES Name", "cpu")
+        report.resources.add(resource)
+        report.clusters.add(row["Cluster"])
+        # A row without a login is an account's sum.
+        if row["Login"]:
+            report.seconds[Key(row["Cluster"], row["Account"], row["Login"], resource)] += (
+                int(used[0]) * report.unit_seconds
+            )
+    return report
+
+
+def _rows(text: str) -> list[tuple[int, dict[str, str]]]:
+    lines = text.splitlines()
+    at = next((at for at, line in enumerate(lines) if "Login" in line and "Used" in line), None)
+    if at is None:
+        raise UnreadableFileError("it has no header with Login and Used")
+    spans = [found.span() for found in re.finditer("-+", "".join(lines[at + 1 : at + 2]))]
+
+    def cells(line: str) -> list[str]:
+        return [
+            cell.strip() for cell in (line.split("|") if "|" in lines[at] else (line[a:b] for a, b in spans))
+        ]
+
+    return [
+        (number, dict(zip(cells(lines[at]), cells(line), strict=False)))
+        for number, line in enumerate(lines[at + 1 :], start=at + 2)
+        if line.strip("- ")
+    ]

@@ -1,0 +1,84 @@
+"""How old the data is, and which days it lacks."""
+
+from datetime import UTC, date, datetime, timedelta
+
+from jobledger.config import Settings
+from jobledger.day_ranges import as_ranges, days_in, range_text
+from jobledger.store.database import Connection
+from jobledger.store.manifest import Manifest
+
+MAX_GAPS_NAMED = 5
+
+
+def missing_days(connection: Connection, manifest: Manifest) -> dict[str, set[date]]:
+    """By cluster: days within its period that were not pulled, and on which no run that sacct knows ended.
+
+    Long runs have hours on a day whose export is missing too, but none of them is seen to end on it.
+    """
+    rows = connection.execute(
+        "select cluster, list(distinct timezone(timezone, ended_at)::date) from jobs inner join clusters using (cluster) "
+        "where source = 'sacct' and ended_at is not null group by cluster order by cluster"
+    ).fetchall()
+    missing = {}
+    for cluster, days in rows:
+        pulls = [
+            manifest.pulls[each.path]
+            for each in manifest.readings
+            if each.path in manifest.pulls and cluster in each.clusters
+        ]
+        pulled = days_in(days for state in pulls for days in state.whole_days)
+        # A pull shows runs that ended long after its days, so those say nothing.
+        known = pulled | {day for day in days if not pulled or day < min(pulled)}
+        missing[cluster] = days_in([(min(known), max(known))]) - known
+    return missing
+
+
+def gap_lines(connection: Connection, manifest: Manifest) -> list[str]:
+    lines = []
+    for cluster, days in missing_days(connection, manifest).items():
+        if gaps := list(as_ranges(days)):
+            named = ", ".join(map(range_text, gaps[-MAX_GAPS_NAMED:]))
+            more = f" and {len(gaps) - MAX_GAPS_NAMED} earlier gaps" if len(gaps) > MAX_GAPS_NAMED else ""
+            lines.append(
+                f"{cluster}: days may be missing: {named}{more}. Export them, or use `run --pull --from DAY --to DAY`."
+            )
+    return lines
+
+
+def _age(moment: datetime) -> str:
+    hours = (datetime.now(UTC) - moment) / timedelta(hours=1)
+    return f"{hours:.1f} hours" if hours < 72 else f"{hours / 24:.0f} days"
+
+
+def _last_news(manifest: Manifest) -> datetime | None:
+    pulled = [state.pulled_at for state in manifest.pulls.values() if state.pulled_at]
+    return max([*pulled, *(reading.read_at for reading in manifest.loaded())], default=None)
+
+
+def freshness_lines(manifest: Manifest) -> list[str]:
+    lines = [f"New data last came {_age(news)} ago"] if (news := _last_news(manifest)) else []
+    for reading in manifest.readings:
+        if state := manifest.pulls.get(reading.path):
+            days = ", ".join(map(range_text, state.whole_days[-MAX_GAPS_NAMED:])) or "no whole day"
+            lines.append(
+                f"{reading.path} has {days}"
+                + (f", and was last up to date {_age(state.pulled_at)} ago" if state.pulled_at else "")
+            )
+            lines += [f"Warning: {reading.path}: {message}" for message in reading.messages]
+    return lines
+
+
+def staleness(manifest: Manifest, settings: Settings, behind_since: datetime | None) -> list[str]:
+    """Why the warehouse is stale, if it is. `behind_since` is the time of a publication that is out of date."""
+    limit = datetime.now(UTC) - timedelta(hours=settings.schedule.stale_after_hours)
+    causes = []
+    if (news := _last_news(manifest)) is None or news < limit:
+        causes.append(f"no new data has come for {_age(news)}" if news else "it holds no data")
+    for path, state in manifest.pulls.items():
+        if state.catch_up_from and (state.pulled_at is None or state.pulled_at < limit):
+            causes.append(
+                f"{path} has not caught up" + (f" for {_age(state.pulled_at)}" if state.pulled_at else "")
+            )
+    if behind_since and behind_since < limit:
+        causes.append(f"the tables are {_age(behind_since)} old, and behind the raw data")
+    return causes
