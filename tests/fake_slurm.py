@@ -7,7 +7,10 @@ from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-FIELDS = "JobID JobIDRaw User State Start Submit Cluster Account Partition End ElapsedRaw NodeList AllocTRES MaxRSS AdminComment JobName"
+FIELDS = (
+    "JobID JobIDRaw User State Start Submit Cluster Account Partition End ElapsedRaw NodeList AllocTRES MaxRSS "
+    "AdminComment JobName"
+)
 NEW_YORK = ZoneInfo("America/New_York")
 
 
