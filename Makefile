@@ -20,7 +20,7 @@ demo: install
 	$(BIN)/jobledger demo --warehouse demo-warehouse
 
 ui: install
-	$(BIN)/jobledger ui $(if $(wildcard jobledger.toml warehouse/manifest.json),,--warehouse demo-warehouse)
+	$(BIN)/jobledger ui $(if $(wildcard jobledger.toml warehouse/manifest.json),,--config demo-warehouse/demo-sources/settings.toml)
 
 test: install .venv/old-duckdb
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8

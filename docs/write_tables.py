@@ -6,6 +6,7 @@ from pathlib import Path
 import jobledger
 from jobledger.config import Settings
 from jobledger.models.build import publish
+from jobledger.reports.catalog import COLUMNS, TABLES
 from jobledger.store.warehouse import Warehouse
 
 PAGE = Path(__file__).with_name("tables.md")
@@ -16,26 +17,15 @@ The tables of `<warehouse>/jobledger.duckdb`. All exist after any run, empty if 
 
 This page is generated from the models' headers and `sql/columns.toml` by `make docs`.
 """
-COLUMNS = """
-    select table_name, tables.comment, list((column_name, data_type, columns.comment) order by column_index)
-    from duckdb_columns() as columns
-    inner join (
-        select table_name, comment from duckdb_tables() union all select view_name, comment from duckdb_views()
-    ) as tables using (table_name)
-    where database_name = 'jobledger' and not internal
-    group by all order by table_name
-"""
 
 
 def page_text(warehouse: Path) -> str:
     lines = [INTRODUCTION]
     with jobledger.connect(warehouse) as connection:
-        for table, comment, columns in connection.execute(COLUMNS).fetchall():
+        for table, comment in connection.execute(TABLES).fetchall():
             lines += [f"## {table}\n\n{comment}\n\n| Column | Type | Meaning |\n|---|---|---|"]
-            for name, kind, meaning in columns:
-                lines.append(
-                    f"| `{name}` | {kind.replace('TIMESTAMP WITH TIME ZONE', 'TIMESTAMPTZ')} | {meaning} |"
-                )
+            for name, kind, meaning in connection.execute(COLUMNS, [table]).fetchall():
+                lines.append(f"| `{name}` | {kind} | {meaning} |")
             lines.append("")
     return "\n".join(lines)
 

@@ -8,7 +8,7 @@ create macro total(amount) as
     case when count(amount) = count(*) or exact_sum(amount) <> 0 then exact_sum(amount) end;
 
 create macro weighted_mean(amount, weight) as
-    exact_sum(amount * weight) / nullif(exact_sum(if(amount is null, null, weight)), 0);
+    exact_sum(amount * weight) / nullif(exact_sum(case when amount is not null then weight end), 0);
 
 -- The roll-up of rows of efficiency_weights.
 create macro efficiencies(runs) as {
@@ -19,4 +19,12 @@ create macro efficiencies(runs) as {
     'measured_cpu_hours': exact_sum(runs.measured_cpu_hours),
     'measured_gpu_hours': exact_sum(runs.measured_gpu_hours),
     'idle_gpu_hours': exact_sum(runs.measured_gpu_hours * greatest(1 - runs.gpu_efficiency, 0))
+};
+
+-- Percentiles are interpolated between the two nearest waits.
+create macro wait_percentiles(seconds) as {
+    'job_count': count(seconds),
+    'median_wait_seconds': quantile_cont(seconds, [0.5, 0.9, 0.99])[1],
+    'p90_wait_seconds': quantile_cont(seconds, [0.5, 0.9, 0.99])[2],
+    'p99_wait_seconds': quantile_cont(seconds, [0.5, 0.9, 0.99])[3]
 };

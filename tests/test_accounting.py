@@ -44,6 +44,7 @@ def test_one_job(ledger):
             2,
             0.64,
             418.2,
+            None,
         )
     ]
 

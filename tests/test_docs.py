@@ -1,5 +1,6 @@
 """The manual keeps up with the product."""
 
+import json
 import re
 import runpy
 
@@ -33,3 +34,13 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
         assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_query_of_the_cookbook_answers_on_the_demo(cli):
+    assert cli("demo").status == 0
+    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "cookbook.md").read_text(), re.DOTALL)
+    assert len(queries) >= 15
+    for query in queries:
+        answer = cli("sql", query, "--format", "json")
+        assert answer.status == 0, answer.err
+        assert any(None not in list(row.values())[:2] for row in json.loads(answer.out)), query

@@ -4,10 +4,12 @@ import difflib
 import re
 import shlex
 import tomllib
+from collections import Counter
 from collections.abc import Mapping
 from datetime import date
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -62,6 +64,14 @@ def _checked_command(command: str) -> str:
     return command
 
 
+def _checked_tree(parents: dict[str, str]) -> dict[str, str]:
+    try:
+        TopologicalSorter({unit: [parent] for unit, parent in parents.items()}).prepare()
+    except CycleError as error:
+        raise ValueError(f"a unit lies below itself: {' > '.join(error.args[1])}") from None
+    return parents
+
+
 CommandLine = Annotated[str, AfterValidator(_checked_command)]
 Zone = Annotated[str, AfterValidator(checked_zone)]
 HostList = Annotated[str, AfterValidator(_checked_host_list)]
@@ -85,6 +95,7 @@ MonitorField = Literal[
     "node_memory_percent",
     "ignore",
 ]
+Pue = Annotated[float, Field(ge=1, le=10, strict=True)]
 Peak = Annotated[float, Field(gt=0, le=1e12, strict=True)]
 
 
@@ -152,6 +163,7 @@ class Gpus(Section):
     factors: Literal["audit", "datasheet"] = "audit"
     h200_factors: dict[str, Rate] = {}
     weights: dict[str, Rate] = {}
+    rgu: dict[str, Rate] = {}
     aliases: dict[str, str] = {}
     node_aliases: dict[HostList, dict[str, str]] = {}
     nodes: dict[HostList, str] = {}
@@ -175,11 +187,68 @@ class Cluster(Section):
     gpu_nodes: dict[HostList, str] = {}
     gpu_partitions: dict[str, str] = {}
     peaks: dict[str, Peaks] = {}
+    pue: Pue | None = None
+    grid_grams_per_kwh: Rate | None = None
 
 
 class Groups(Section):
     accounts: dict[str, str] = {}
     users: dict[str, str] = {}
+    parents: Annotated[dict[str, str], AfterValidator(_checked_tree)] = {}
+    associations: Path | None = None
+
+
+class Price(Section):
+    gpu_hour: Rate | None = None
+    cpu_hour: Rate | None = None
+    from_day: date | None = None
+    gpu_model: str | None = None
+    partition: str | None = None
+    cluster: str | None = None
+
+    @model_validator(mode="after")
+    def _has_a_rate(self) -> Self:
+        if self.gpu_hour is None and self.cpu_hour is None:
+            raise ValueError("give gpu_hour, cpu_hour or both")
+        return self
+
+
+class Cost(Section):
+    currency: str = Field(default="", max_length=12)
+    rates: list[Price] = []
+
+    @model_validator(mode="after")
+    def _no_two_rates_for_the_same(self) -> Self:
+        for kind in ("gpu_hour", "cpu_hour"):
+            scopes = Counter(
+                (each.from_day, each.gpu_model, each.partition, each.cluster)
+                for each in self.rates
+                if getattr(each, kind) is not None
+            )
+            if max(scopes.values(), default=0) > 1:
+                raise ValueError(f"two rates give {kind} for the same model, partition, cluster and from_day")
+        return self
+
+
+class Energy(Section):
+    pue: Pue = 1
+    grid_grams_per_kwh: Rate | None = None
+    use_sacct_energy: bool = True
+
+
+class Capacity(Section):
+    gpu_model: str
+    gpu_count: int = Field(ge=0, le=10**8)
+    partitions: list[str] = []
+    cluster: str | None = None
+    from_day: date | None = None
+    to_day: date | None = None
+
+
+class Report(Section):
+    output: Path | None = None
+    period: Literal["all", "last-30-days", "this-month", "last-month"] = "last-30-days"
+    per: Literal["group", "user", "cluster"] | None = None
 
 
 class Owner(Section):
@@ -208,6 +277,10 @@ class Settings(Section):
     clusters: dict[str, Cluster] = {}
     groups: Groups = Groups()
     owners: dict[str, Owner] = {}
+    cost: Cost = Cost()
+    energy: Energy = Energy()
+    capacity: list[Capacity] = []
+    report: Report = Report()
 
     def zone_of(self, cluster: str) -> str | None:
         return self.clusters.get(cluster, Cluster()).timezone or self.timezone
@@ -233,6 +306,9 @@ def _describe(fault: Mapping[str, Any]) -> str:
 
 
 def _anchored(settings: Settings, folder: Path) -> Settings:
+    def anchored(path: Path | None) -> Path | None:
+        return path and folder / path.expanduser()
+
     sources = {
         kind: [str(folder / Path(path).expanduser()) for path in paths]
         for kind, paths in settings.sources
@@ -240,8 +316,12 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
     }
     return settings.model_copy(
         update={
-            "warehouse": settings.warehouse and folder / settings.warehouse.expanduser(),
-            "sql_folder": settings.sql_folder and folder / settings.sql_folder.expanduser(),
+            "warehouse": anchored(settings.warehouse),
+            "sql_folder": anchored(settings.sql_folder),
+            "groups": settings.groups.model_copy(
+                update={"associations": anchored(settings.groups.associations)}
+            ),
+            "report": settings.report.model_copy(update={"output": anchored(settings.report.output)}),
             "sources": settings.sources.model_copy(update=sources),
         }
     )

@@ -10,6 +10,10 @@ with totals as (
     union all by name
     select 'usage_outcomes' as table_name, sum(columns('_hours$')) from usage_outcomes
     union all by name
+    select 'usage_costs' as table_name, sum(columns('_hours$')) from usage_costs
+    union all by name
+    select 'usage_hourly' as table_name, sum(columns('_hours$')) from usage_hourly
+    union all by name
     select 'usage_by_user' as table_name, sum(columns('_hours$')) from usage_by_user
     union all by name
     select 'usage_by_group' as table_name, sum(columns('_hours$')) from usage_by_group
@@ -22,7 +26,8 @@ with totals as (
 listed as (
     select table_name, kind, coalesce(hours, 0) as hours
     from totals unpivot include nulls (hours for kind in (cpu_hours, gpu_hours, h200_hours, weighted_gpu_hours))
-    where (table_name, kind) <> ('job_gpus', 'cpu_hours')
+    where (table_name, kind) not in (('job_gpus', 'cpu_hours'), ('usage_costs', 'weighted_gpu_hours'))
+        and (table_name <> 'usage_hourly' or kind = 'gpu_hours')
 )
 
 select listed.table_name, kind, listed.hours, in_jobs.hours as hours_in_jobs

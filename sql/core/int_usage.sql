@@ -4,9 +4,14 @@
 -- Kept as a view.
 
 select
-    days.* exclude (held_seconds, cpu_seconds),
+    days.*,
     gpus.gpu_model,
-    days.cpu_seconds * coalesce(gpus.gpu_count / totals.gpu_count, 1) / 3600 as cpu_hours,
+    gpus.gpu_type,
+    gpus.mig_profile,
+    gpus.gpu_count * gpus.card_share as card_count,
+    totals.billing_count,
+    coalesce(gpus.gpu_count / totals.gpu_count, 1) as share_of_run,
+    days.cpu_seconds * share_of_run / 3600 as cpu_hours,
     days.held_seconds * if(totals.has_gpus, gpus.gpu_count, totals.gpu_count) / 3600 as gpu_hours,
     days.held_seconds * if(totals.has_gpus, gpus.h200_count, totals.h200_count) / 3600 as h200_hours,
     days.held_seconds * if(totals.has_gpus, gpus.weighted_count, totals.weighted_count) / 3600 as weighted_gpu_hours

@@ -10,9 +10,9 @@ select
     used.memory_efficiency,
     used.time_efficiency,
     used.gpu_efficiency,
-    if(used.cpu_efficiency is null, null, used.counted_cpu_count * (jobs.elapsed_seconds / 3600)) as measured_cpu_hours,
-    if(used.memory_efficiency is null, null, used.requested_memory_bytes / 2 ** 30 * jobs.elapsed_seconds / 3600) as measured_gib_hours,
-    if(used.time_efficiency is null, null, coalesce(used.counted_cpu_count, 1) * (used.time_limit_seconds / 3600)) as reserved_cpu_hours,
-    if(used.gpu_efficiency is null, null, jobs.gpu_hours * coalesce(used.gpu_coverage, 1)) as measured_gpu_hours
+    case when used.cpu_efficiency is not null then used.counted_cpu_count * (jobs.elapsed_seconds / 3600) end as measured_cpu_hours,
+    case when used.memory_efficiency is not null then used.requested_memory_bytes / 2 ** 30 * jobs.elapsed_seconds / 3600 end as measured_gib_hours,
+    case when used.time_efficiency is not null then coalesce(used.counted_cpu_count, 1) * (used.time_limit_seconds / 3600) end as reserved_cpu_hours,
+    case when used.gpu_efficiency is not null then jobs.gpu_hours * coalesce(used.gpu_coverage, 1) end as measured_gpu_hours
 from jobs
 inner join job_efficiency as used using (run_id)

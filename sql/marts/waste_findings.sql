@@ -29,11 +29,11 @@ findings as (
     select
         *,
         unnest([
-            if(has_idle_gpus, 'idle_gpus', null),
-            if(has_unused_gpus, 'unused_gpus', null),
-            if(is_long and gpu_node_share > 0, 'cpu_job_on_gpu_node', null),
-            if(has_spare_memory, 'memory', null),
-            if(has_spare_time, 'time_limit', null),
+            case when has_idle_gpus then 'idle_gpus' end,
+            case when has_unused_gpus then 'unused_gpus' end,
+            case when is_long and gpu_node_share > 0 then 'cpu_job_on_gpu_node' end,
+            case when has_spare_memory then 'memory' end,
+            case when has_spare_time then 'time_limit' end,
             case when state = 'TIMEOUT' then 'timeout' when state in ('FAILED', 'OUT_OF_MEMORY', 'NODE_FAIL', 'BOOT_FAIL') then 'failed' end
         ]) as kind
     from runs
@@ -54,8 +54,8 @@ select
         when kind in ('failed', 'timeout') then cpu_hours
         else 0
     end as wasted_cpu_hours,
-    if(kind = 'memory', unused_gib * elapsed_seconds / 3600, 0) as wasted_gib_hours,
-    if(kind = 'time_limit', (time_limit_seconds - elapsed_seconds) / 3600, 0) as unused_limit_hours,
+    case when kind = 'memory' then unused_gib * elapsed_seconds / 3600 else 0 end as wasted_gib_hours,
+    case when kind = 'time_limit' then (time_limit_seconds - elapsed_seconds) / 3600 else 0 end as unused_limit_hours,
     case kind
         when 'idle_gpus' then format('{} GPU(s) were {:.1f}% busy for {:.1f} h ({})', gpu_count, 100 * gpu_efficiency, gpu_hours / gpu_count, gpu_source)
         when 'unused_gpus' then format('{} of {} GPUs stayed idle ({})', idle_gpu_count, gpu_count, gpu_source)

@@ -14,13 +14,14 @@ from jobledger.store.manifest import load_manifest
 @click.command("demo")
 @with_place
 def command(place: Place) -> None:
-    """Load sample data, and print its usage tables.
+    """Load sample data, print its usage tables, and write its report.
 
     The cluster `lab` is a real Slurm's output. Those named `generated` are made up.
     """
     from jobledger.cli.pipeline import RunFlags, run_pipeline
-    from jobledger.demo import generated_sacct
-    from jobledger.demo.sources import FOLDER_NAME, write_sources
+    from jobledger.demo import generated_archive, generated_sacct
+    from jobledger.demo.sources import FOLDER_NAME, SETTINGS_NAME, write_sources
+    from jobledger.reports.overview.files import write_reports
 
     warehouse = place.warehouse
     if any(FOLDER_NAME not in Path(reading.path).parts for reading in load_manifest(warehouse).loaded()):
@@ -28,7 +29,10 @@ def command(place: Place) -> None:
             f"{warehouse.root} holds your own data. Give the demo another folder with --warehouse."
         )
     sources = write_sources(warehouse.root / FOLDER_NAME)
-    if not run_pipeline(place, sources, RunFlags(generated_sacct.TIMEZONE)).succeeded(strict=True):
+    settings = warehouse.root / FOLDER_NAME / SETTINGS_NAME
+    if not run_pipeline(
+        Place(warehouse.root, settings), sources, RunFlags(generated_sacct.TIMEZONE)
+    ).succeeded(strict=True):
         sys.exit(1)
     for title, cluster, dimensions in [
         ("Real Slurm output", "lab", ("user",)),
@@ -41,4 +45,9 @@ def command(place: Place) -> None:
                 warehouse, dimension, Selection(clusters=(cluster,)), Output("table", None, exact=False)
             )
     say("")
-    say(f'Next: jobledger sql "from jobs limit 5" --warehouse {place.named_warehouse or warehouse.root}')
+    folder = place.named_warehouse or warehouse.root
+    say(f'Next: jobledger sql "from jobs limit 5" --warehouse {folder}')
+    say(f"Its settings: --config {folder / FOLDER_NAME / SETTINGS_NAME}")
+    generated = Selection(clusters=(generated_sacct.CLUSTER, generated_archive.CLUSTER))
+    for path in write_reports(warehouse, generated, "last-month", folder / "report.html", None):
+        say(f"Report: {path}")

@@ -6,6 +6,8 @@ import os
 import re
 import sys
 import traceback
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
 
 import click
 
@@ -17,6 +19,7 @@ COMMANDS = (
         "run",
         "usage",
         "waste",
+        "report",
         "statement",
         "sql",
         "status",
@@ -55,17 +58,17 @@ def cli() -> None:
     """A ledger of everything that ran on a Slurm cluster."""
 
 
-class WithoutPandas:
+class WithoutPandas(PathFinder):
     """Arrow and DuckDB import pandas whenever it is installed, which takes longer than many a command."""
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("This command does without pandas", name=name)
+    @classmethod
+    def find_spec(cls, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return None if fullname == "pandas" else super().find_spec(fullname, path, target)
 
 
 def program() -> None:
     if sys.argv[1:2] != ["roofline"] and not any(each.startswith("--scheduler") for each in sys.argv):
-        sys.meta_path.insert(0, WithoutPandas())
+        sys.meta_path[sys.meta_path.index(PathFinder)] = WithoutPandas
     main()
 
 

@@ -15,6 +15,7 @@ from jobledger.ingest.request import given_with_files, job_file_kinds, sources_o
 from jobledger.ingest.sacct import exports_to_read
 from jobledger.models.fingerprint import is_published
 from jobledger.reports.log_gaps import log_lines
+from jobledger.reports.overview.files import is_report_due, write_nightly_reports
 from jobledger.reports.status import broken_site_queries, failed_jobs, ledger_lines, things_to_look_at
 from jobledger.reports.terminal import counted
 from jobledger.store.database import open_published
@@ -70,6 +71,9 @@ def run_pipeline(
         ):
             configs = {RAW_ASSETS[kind]: {"paths": each, **asdict(flags)} for kind, each in sources.items()}
             reported = _materialize(place, configs | {"raw_pull": {"pull": pull, **asdict(flags)}})
+        # Dagster skips the report when the tables have not changed.
+        if is_report_due(warehouse, settings.report):
+            write_nightly_reports(warehouse, settings.report)
         outcome = Outcome(warehouse, load_manifest(warehouse))
         for name, files in opened.items():
             outcome.add_files(name, sources[name], files, kinds[name].name_pattern if name in kinds else None)
@@ -120,6 +124,8 @@ def _summarize(place: Place, outcome: Outcome, reported: dict[str, dict[str, Any
             say(_archive_line(outcome, reported.get("raw_roofline", {})))
         for line in ledger_lines(connection) + log_lines(connection):
             say(line)
+        if place.settings.report.output:
+            say(f"Report: {place.settings.report.output}")
         outcome.has_broken_sql = bool(broken_site_queries(connection))
         warn_list("Look at:", things_to_look_at(connection))
 

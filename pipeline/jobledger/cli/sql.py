@@ -4,19 +4,33 @@ import duckdb
 from jobledger.cli.options import Place, with_place
 from jobledger.cli.output import Output, with_output
 from jobledger.errors import JobledgerError
+from jobledger.reports.catalog import COLUMNS, TABLES, find_table
 from jobledger.store.database import open_published
 
 
 @click.command("sql")
-@click.argument("query")
+@click.argument("query", required=False)
+@click.option(
+    "--describe", "table", metavar="TABLE", help="List the columns of a table, with their meanings."
+)
 @with_output
 @with_place
-def command(query: str, output: Output, place: Place) -> None:
-    """Run a query against the warehouse, read-only."""
-    if not query.strip(" ;\n"):
+def command(query: str | None, table: str | None, output: Output, place: Place) -> None:
+    """Run a query against the warehouse, read-only. Without one, list the tables."""
+    if query is not None and table:
+        raise click.UsageError("Give either a query or --describe.")
+    if query is not None and not query.strip(" ;\n"):
         raise click.UsageError("The query is empty.")
     with open_published(place.warehouse) as connection:
         try:
-            output.write(connection, query)
+            if table:
+                output.write(connection, COLUMNS, [find_table(connection, table)])
+            elif query is None and output.format == "table":
+                output.write(
+                    connection,
+                    f"select table_name, split_part(meaning, ' Grain:', 1) as meaning from ({TABLES})",
+                )
+            else:
+                output.write(connection, query or TABLES)
         except duckdb.Error as error:
             raise JobledgerError(str(error)) from None

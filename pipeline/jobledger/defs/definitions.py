@@ -6,6 +6,7 @@ import dagster as dg
 
 from jobledger.defs.models import model_assets
 from jobledger.defs.raw import raw_assets
+from jobledger.defs.report import report
 from jobledger.defs.site import Site
 from jobledger.ingest.clusters import site_zone
 from jobledger.store.manifest import load_manifest
@@ -34,7 +35,7 @@ def definitions(site: Site) -> dg.Definitions:
         default_status=dg.DefaultScheduleStatus.RUNNING if has_sources else dg.DefaultScheduleStatus.STOPPED,
     )
     return dg.Definitions(
-        assets=[*raw_assets(days), model_assets(settings)],
+        assets=[*raw_assets(days), model_assets(settings), *([report] if settings.report.output else [])],
         jobs=[job],
         schedules=[schedule],
         resources={"site": site},

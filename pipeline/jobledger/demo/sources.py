@@ -9,6 +9,7 @@ from jobledger.demo.generated_monitor import write_job_samples
 from jobledger.demo.generated_sacct import write_export
 
 FOLDER_NAME = "demo-sources"
+SETTINGS_NAME = "settings.toml"
 PROJECT_USER = "user009"
 
 
@@ -21,6 +22,7 @@ def write_sources(folder: Path) -> dict[str, list[str]]:
         folder / "generated-archive",
     )
     shutil.copyfile(Path(__file__).with_name(real.name), real)
+    shutil.copyfile(Path(__file__).with_name(SETTINGS_NAME), folder / SETTINGS_NAME)
     write_export(generated, job_count=20_000, days=95, user_count=14)
     write_archive(archive, job_count=100, days=95)
     write_project_logs(logs := folder / "generated-logs", generated, user=PROJECT_USER)

@@ -21,6 +21,8 @@ class GpuModel:
     factor_doubt: str | None
     weight: float | None
     mig_slice_count: int | None
+    stated_rgu: float | None
+    memory_sizes_gb: list[float]
     device: str | None = None
     bf16_tflops: float | None = None
     fp32_tflops: float | None = None
@@ -63,6 +65,8 @@ def _model(key: str, site: Gpus) -> GpuModel:
         factor_doubt=doubt,
         weight=site.weights.get(key, facts["weights"].get(key)),
         mig_slice_count=int(profiles[-1].split("g")[0]) if profiles else None,
+        stated_rgu=site.rgu.get(key, facts["rgu"].get(key)),
+        memory_sizes_gb=sorted({device["memory_gb"] for device in devices().get(key, [])}),
         **figures,
     )
 

@@ -16,9 +16,14 @@ class SiteGpus:
     def __init__(self, settings: Settings) -> None:
         site = settings.gpus
         self.catalog = build_catalog(site)
-        for model in site.weights:
-            if model not in self.catalog:
-                raise self._no_such_model("gpus.weights", model)
+        for setting, models in [
+            ("gpus.weights", list(site.weights)),
+            ("gpus.rgu", list(site.rgu)),
+            ("cost.rates", [rate.gpu_model for rate in settings.cost.rates if rate.gpu_model]),
+            ("capacity", [pool.gpu_model for pool in settings.capacity]),
+        ]:
+            if unknown := sorted(set(models) - self.catalog.keys()):
+                raise self._no_such_model(setting, unknown[0])
         self._check_added_models(settings)
         self.names = GpuNames(self.catalog, {})
         aliases = {alias: self._gpu("gpus.aliases", model) for alias, model in site.aliases.items()}

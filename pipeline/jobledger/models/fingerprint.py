@@ -6,6 +6,7 @@ import xxhash
 from jobledger.config import Settings
 from jobledger.errors import JobledgerError
 from jobledger.gpus.catalog import devices, model_facts
+from jobledger.models.organisation import parent_rows
 from jobledger.models.site_sql import load_site_queries
 from jobledger.shipped_files import SQL_FOLDER
 from jobledger.store.database import open_published
@@ -14,7 +15,7 @@ from jobledger.store.warehouse import Warehouse
 
 _NO_BEARING_ON_TABLES = {
     *("warehouse", "memory_limit", "worker_timeout_seconds", "sources", "logs", "archive"),
-    *("first_day", "pull", "schedule"),
+    *("first_day", "pull", "schedule", "report"),
 }
 
 
@@ -24,7 +25,7 @@ def fingerprint(warehouse: Warehouse, manifest: Manifest, settings: Settings) ->
     if manifest.viewed_parts():
         # Other programs than jobledger find a view's files by the path that it was published with.
         digest.update(bytes(warehouse.root))
-    digest.update(msgspec.json.encode([devices(), model_facts()]))
+    digest.update(msgspec.json.encode([devices(), model_facts(), parent_rows(settings.groups)]))
     digest.update(settings.model_dump_json(exclude=_NO_BEARING_ON_TABLES).encode())
     for path in sorted(SQL_FOLDER.rglob("*.*")):
         digest.update(path.read_bytes())

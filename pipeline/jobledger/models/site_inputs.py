@@ -1,14 +1,18 @@
 """The settings and the GPU catalog, as the tables `site_*` and two SQL functions."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
 from jobledger.config import Settings
 from jobledger.gpus.site import SiteGpus
 from jobledger.hostlist import expand_hosts
+from jobledger.models.organisation import parent_rows, slurm_parents
 from jobledger.models.site_sql import load_site_queries
 from jobledger.models.tables import create_table
 from jobledger.store.database import Connection
+
+log = logging.getLogger(__name__)
 
 _CATALOG = {
     "gpu_model": "varchar",
@@ -17,6 +21,8 @@ _CATALOG = {
     "factor_doubt": "varchar",
     "weight": "double",
     "mig_slice_count": "integer",
+    "stated_rgu": "double",
+    "memory_sizes_gb": "double[]",
     **dict.fromkeys(["bf16_tflops", "fp32_tflops", "fp64_tflops"], "double"),
     **dict.fromkeys(["memory_gb", "bandwidth_gb_per_s", "power_watts"], "double"),
 }
@@ -43,6 +49,11 @@ def load_site_inputs(connection: Connection, settings: Settings) -> None:
         rows = [{key: name, "group_name": group} for name, group in groups.items()]
         create_table(connection, table, _text(f"{key} group_name"), rows)
     create_table(connection, "site_owners", _OWNERS, _owners(settings))
+    parents = _text("cluster unit parent_unit") | {"precedence": "integer"}
+    create_table(connection, "site_parents", parents, parent_rows(settings.groups))
+    if settings.groups.associations and not slurm_parents(settings.groups):
+        log.warning("%s shows no parents; save `sacctmgr -P show assoc tree`.", settings.groups.associations)
+    _load_charging(connection, settings)
 
     phases = [{"keyword": keyword.lower(), "phase": phase} for keyword, phase in settings.phases.items()]
     create_table(connection, "site_phases", _text("keyword phase"), phases)
@@ -74,6 +85,24 @@ def load_site_inputs(connection: Connection, settings: Settings) -> None:
     text, gpu = connection.type("varchar"), connection.type("struct(gpu_model varchar, mig_profile varchar)")
     connection.create_function("identify_gpu", identify_gpu, [text], gpu)
     connection.create_function("expand_hosts", _hosts_or_none, [text], connection.type("varchar[]"))
+
+
+def _load_charging(connection: Connection, settings: Settings) -> None:
+    carbon = {"pue": "double", "grid_grams_per_kwh": "double"}
+    site = {"currency": settings.cost.currency, **settings.energy.model_dump()}
+    create_table(
+        connection, "site_charging", carbon | {"currency": "varchar", "use_sacct_energy": "boolean"}, [site]
+    )
+    clusters = [
+        {"cluster": name, **own.model_dump(include=set(carbon))} for name, own in settings.clusters.items()
+    ]
+    create_table(connection, "site_cluster_energy", _text("cluster") | carbon, clusters)
+    rates = [{"partition_name": rate.partition, **rate.model_dump()} for rate in settings.cost.rates]
+    prices = {"from_day": "date", "gpu_hour": "double", "cpu_hour": "double"}
+    create_table(connection, "site_rates", _text("cluster partition_name gpu_model") | prices, rates)
+    pools = [pool.model_dump() | {"partitions": sorted(set(pool.partitions))} for pool in settings.capacity]
+    sizes = {"gpu_count": "bigint", "partitions": "varchar[]", "from_day": "date", "to_day": "date"}
+    create_table(connection, "site_capacity", _text("cluster gpu_model") | sizes, pools)
 
 
 def _text(columns: str) -> dict[str, str]:

@@ -15,11 +15,13 @@ from jobledger.store.warehouse import Warehouse
 Schema = Mapping[str, str]
 
 
-def create_table(connection: Connection, name: str, schema: Schema, rows: Iterable[Any]) -> None:
+def create_table(
+    connection: Connection, name: str, schema: Schema, rows: Iterable[Any], kind: str = "table"
+) -> None:
     """`rows` are mappings or dataclasses. They travel as one JSON parameter."""
     structure = msgspec.json.encode([schema]).decode()
     connection.execute(
-        f"create table {name} as select unnest(row) "
+        f"create {kind} {name} as select unnest(row) "
         f"from (select unnest(from_json(?, {sql_text(structure)})) as row)",
         [msgspec.json.encode(list(rows)).decode()],
     )

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from jobledger.errors import UnreadableFileError
+from jobledger.readers.slurm_table import table_rows
 
 _PERIOD = re.compile(r"Utilization (\d{4}-\S+) - (\d{4}-\S+) \((\d+) secs\)")
 _UNIT = re.compile(r"(?:Usage|Use|Time) reported in .*?(Seconds|Minutes|Hours|Percentage)")
@@ -38,7 +39,8 @@ def read_sreport(text: str) -> Report:
         )
     start, last = map(datetime.fromisoformat, periods[0][:2])
     report = Report(start, last + timedelta(seconds=1), _UNIT_SECONDS[unit[1]], Counter(), set(), set())
-    for number, row in _rows(text):
+    for number, cells in table_rows(text, "Login", "Used"):
+        row = {name: cell.strip() for name, cell in cells.items()}
         if (
             not (used := re.match(r"\d+", row.get("Used", "")))
             or not {"Cluster", "Account", "Login"} <= row.keys()
@@ -55,22 +57,3 @@ def read_sreport(text: str) -> Report:
                 int(used[0]) * report.unit_seconds
             )
     return report
-
-
-def _rows(text: str) -> list[tuple[int, dict[str, str]]]:
-    lines = text.splitlines()
-    at = next((at for at, line in enumerate(lines) if "Login" in line and "Used" in line), None)
-    if at is None:
-        raise UnreadableFileError("it has no header with Login and Used")
-    spans = [found.span() for found in re.finditer("-+", "".join(lines[at + 1 : at + 2]))]
-
-    def cells(line: str) -> list[str]:
-        return [
-            cell.strip() for cell in (line.split("|") if "|" in lines[at] else (line[a:b] for a, b in spans))
-        ]
-
-    return [
-        (number, dict(zip(cells(lines[at]), cells(line), strict=False)))
-        for number, line in enumerate(lines[at + 1 :], start=at + 2)
-        if line.strip("- ")
-    ]

@@ -4,7 +4,7 @@ import csv
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, time
 from decimal import Decimal
 from typing import Any, TextIO
@@ -23,14 +23,18 @@ def rows_of(result: Connection) -> Iterator[tuple[Any, ...]]:
 
 
 def write_csv(result: Connection, file: TextIO, *, exact: bool) -> None:
+    write_csv_rows(file, columns_of(result), rows_of(result), exact=exact)
+
+
+def write_csv_rows(file: TextIO, columns: list[str], rows: Iterable[tuple[Any, ...]], *, exact: bool) -> None:
     def cell(value: Any) -> Any:
         if isinstance(value, list | dict):
             value = json.dumps(_plain(value), ensure_ascii=False)
         return for_spreadsheet(value) if isinstance(value, str) and not exact else value
 
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(cell, columns_of(result)))
-    writer.writerows(map(cell, row) for row in rows_of(result))
+    writer.writerow(map(cell, columns))
+    writer.writerows(map(cell, row) for row in rows)
 
 
 def write_json(result: Connection, file: TextIO) -> None:

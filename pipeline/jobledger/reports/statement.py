@@ -34,6 +34,23 @@ class Share:
 
 
 @dataclass(frozen=True)
+class Footprint:
+    measured_kwh: float | None
+    node_measured_kwh: float | None
+    estimated_kwh: float | None
+    measured_carbon_kg: float | None
+    estimated_carbon_kg: float | None
+    # GPU-hours with no energy figure, and energy with no carbon figure.
+    unpowered_gpu_hours: float | None
+    kwh_without_carbon: float | None
+    pues: list[float] | None
+    grid_grams_per_kwh: list[float] | None
+    cost: float | None
+    currency: str | None
+    unpriced_gpu_hours: float | None
+
+
+@dataclass(frozen=True)
 class Statement:
     first_day: date | None
     last_day: date | None
@@ -45,6 +62,7 @@ class Statement:
     by_phase: list[Line]
     by_model: list[Line]
     factors: list[Factor]
+    footprint: Footprint
     failed: Share
     cancelled: Share
     timed_out: Share
@@ -69,6 +87,18 @@ _SHARES = {
     "inferred_from_logs": "is_inferred",
     "without_factor": "h200_factor is null",
 }
+_FOOTPRINT = """
+    select
+        total(measured_kwh), total(node_measured_kwh), total(estimated_kwh),
+        total(measured_carbon_kg), total(estimated_carbon_kg),
+        sum(gpu_hours) filter (measured_kwh is null and estimated_kwh is null),
+        sum(coalesce(measured_kwh, 0) + coalesce(estimated_kwh, 0)) filter (grid_grams_per_kwh is null),
+        list(distinct pue order by pue) filter (grid_grams_per_kwh is not null),
+        list(distinct grid_grams_per_kwh order by grid_grams_per_kwh) filter (grid_grams_per_kwh is not null),
+        total(cost), any_value(currency), sum(gpu_hours) filter (cost is null)
+    from usage_costs inner join clusters using (cluster)
+    where {condition}
+"""
 # Runs and logs have no rows by day, so they are selected by the day on which they began.
 _LEFT_OUT = """
     with runs as (
@@ -120,6 +150,8 @@ def make_statement(connection: Connection, selection: Selection) -> Statement:
         "select distinct gpu_model, device, h200_factor, factor_doubt from selected where gpu_hours > 0 order by 1"
     )
 
+    [footprint] = rows(_FOOTPRINT.format(condition=condition), parameters)
+
     with_undated, parameters = selection.where(with_undated=True)
     [(assumed_hours, assumed_runs, unmeasured_runs, uncounted_logs)] = rows(
         _LEFT_OUT.format(condition=with_undated), parameters * 2
@@ -140,6 +172,7 @@ def make_statement(connection: Connection, selection: Selection) -> Statement:
         by_phase=lines("phase", "null"),
         by_model=lines("null", "gpu_model"),
         factors=[Factor(*row) for row in factors],
+        footprint=Footprint(*footprint),
         **dict(zip(_SHARES, shares, strict=True)),
         assumed_gpu_hours=assumed_hours,
         assumed_run_count=assumed_runs,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from jobledger.reports.safe_text import for_terminal
-from jobledger.reports.statement import Line, Share, Statement
+from jobledger.reports.statement import Footprint, Line, Share, Statement
 from jobledger.reports.terminal import counted, format_hours
 
 _HEADINGS = ("Phase", "GPU", "GPU-hours", "H200 factor", "H200-equivalent hours")
@@ -103,7 +103,40 @@ def _paragraphs(statement: Statement) -> Iterator[str]:
         f"reached their time limit {_share(statement.timed_out)}.{unknown if statement.unknown_state.gpu_hours else ''}"
     )
     yield " ".join(_guesses(statement)) or "None of these hours rests on a guess."
+    if footprint := " ".join(_footprint(statement.footprint)):
+        yield footprint
     yield from _left_out(statement)
+
+
+def _footprint(used: Footprint) -> Iterator[str]:
+    def carbon(kg: float | None) -> str:
+        return "" if kg is None else f" ({format_hours(kg)} kg CO2e)"
+
+    if used.measured_kwh:
+        yield f"Measured energy use was {format_hours(used.measured_kwh)} kWh{carbon(used.measured_carbon_kg)}."
+    if used.node_measured_kwh:
+        yield f"Of that, {format_hours(used.node_measured_kwh)} kWh are those of whole nodes, which other jobs may have shared."
+    if used.estimated_kwh:
+        yield (
+            f"The GPU time that was not measured took an estimated {format_hours(used.estimated_kwh)} kWh"
+            f"{carbon(used.estimated_carbon_kg)} at full board power, without CPUs and memory."
+        )
+    if used.pues and used.grid_grams_per_kwh and (used.measured_carbon_kg or used.estimated_carbon_kg):
+        pues, grams = (
+            " or ".join(f"{each:g}" for each in values) for values in (used.pues, used.grid_grams_per_kwh)
+        )
+        yield f"Carbon assumes a PUE of {pues} and {grams} g CO2e per kWh."
+        if used.kwh_without_carbon:
+            yield f"It leaves out {format_hours(used.kwh_without_carbon)} kWh on clusters without a grid intensity."
+    if used.unpowered_gpu_hours:
+        yield f"There is no energy figure for {format_hours(used.unpowered_gpu_hours)} GPU-hours on GPUs of unknown power."
+    if used.cost is not None:
+        rest = (
+            f", without {format_hours(used.unpriced_gpu_hours)} GPU-hours that have no rate"
+            if used.unpriced_gpu_hours
+            else ""
+        )
+        yield f"At the site's rates it cost {used.cost:,.2f} {used.currency}".rstrip() + f"{rest}."
 
 
 def _share(share: Share) -> str:

@@ -11,6 +11,7 @@ from jobledger.store.database import Connection
 DIMENSIONS = {
     "user": ("user_name", "user_name"),
     "group": ("group_name", "group_name"),
+    "department": ("department", "department"),
     "account": ("account", "account"),
     "partition": ("partition_name", "partition_name"),
     "gpu": ("gpu_model", "gpu_model"),
@@ -50,19 +51,24 @@ class Selection:
                 tests[f"coalesce(usage_date {comparison} ?, {with_undated})"] = day
         return " and ".join(["true", *tests]), list(tests.values())
 
-    def where_counted(self) -> tuple[str, list[Any]]:
-        """A condition on a table of runs, which belong to the local day of their counted_at."""
+    def where_counted(self, moment: str = "counted_at") -> tuple[str, list[Any]]:
+        """A condition on a table of runs, which belong to the local day of their `moment`."""
         condition, parameters = self.where()
         zone = "(select timezone from clusters as zones where zones.cluster = runs.cluster)"
-        return condition.replace("usage_date", f"timezone({zone}, counted_at)::date"), parameters
+        return condition.replace("usage_date", f"timezone({zone}, {moment})::date"), parameters
 
 
 def usage_query(dimension: str, selection: Selection) -> tuple[str, list[Any]]:
     name, expression = DIMENSIONS[dimension]
     order = name if dimension in _PERIODS else f"gpu_hours desc nulls last, cpu_hours desc nulls last, {name}"
     condition, parameters = selection.where()
+    table = (
+        "usage_daily left join organisation using (cluster, group_name)"
+        if name == "department"
+        else "usage_daily"
+    )
     return (
-        f"select {expression} as {name}, total(columns('_hours$')) from usage_daily where {condition} "
+        f"select {expression} as {name}, total(columns('_hours$')) from {table} where {condition} "
         f"group by all order by {order}",
         parameters,
     )
@@ -74,7 +80,7 @@ def usage_total(connection: Connection, selection: Selection) -> tuple[Any, ...]
     return connection.execute(query, parameters).fetchall()[0]
 
 
-def usage_caveats(connection: Connection, selection: Selection) -> list[str]:
+def usage_caveats(connection: Connection, selection: Selection, *, of_weights: bool = True) -> list[str]:
     """What the selected figures guess or leave out."""
     condition, parameters = selection.where()
     [(doubtful, doubtful_models, unrated, unweighted, unweighted_models, has_unknown)] = connection.execute(
@@ -95,7 +101,8 @@ def usage_caveats(connection: Connection, selection: Selection) -> list[str]:
         doubtful
         and f"{format_hours(doubtful)} GPU-hours rest on a guessed or disputed H200 factor ({doubtful_models}).",
         unrated and f"h200_hours leaves out {format_hours(unrated)} GPU-hours on models without a factor.",
-        unweighted
+        of_weights
+        and unweighted
         and f"weighted_gpu_hours leaves out {format_hours(unweighted)} GPU-hours without a weight ({unweighted_models}).",
         has_unknown and "Some runs have unknown hours and are left out; `jobledger status` says which.",
         _undated_caveat(connection, selection),

@@ -33,6 +33,10 @@ class Warehouse:
         return self.root / ".lock"
 
     @property
+    def pseudonym_key(self) -> Path:
+        return self.root / "pseudonyms.key"
+
+    @property
     def dagster_home(self) -> Path:
         return self.root / "dagster"
 

@@ -19,6 +19,8 @@ def render_page(template: str, charts: Mapping[str, Chart], **values: Any) -> st
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    # Bokeh defines an object where it first appears.
+    environment.policies["json.dumps_kwargs"] = {"sort_keys": False}
     drawn = {
         name: {"id": f"chart-{number}", "legend": chart.tags, "item": json_item(chart, f"chart-{number}")}  # type: ignore[arg-type]
         for number, (name, chart) in enumerate(charts.items())

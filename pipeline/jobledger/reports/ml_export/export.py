@@ -20,6 +20,7 @@ from jobledger.reports.ml_export.card import CARD_NAME, data_card
 from jobledger.reports.ml_export.extra_metrics import ExtraMetrics, WantedJob
 from jobledger.reports.ml_export.plan import SPLITS, Plan, columns
 from jobledger.reports.ml_export.splits import split_jobs
+from jobledger.reports.pseudonyms import pseudonymised
 from jobledger.reports.safe_text import for_spreadsheet
 from jobledger.store.database import Connection, sql_name
 
@@ -64,9 +65,13 @@ def export_samples(
     *,
     exact: bool,
     workers: int | None,
+    key: bytes | None = None,
 ) -> Counter[str]:
     """Returns the rows of each split. The files appear only once all are whole."""
     split_ends = split_jobs(connection, plan)
+    if key:
+        user_name = pseudonymised(connection, key, "split_jobs")[0]["user_name"]
+        connection.execute(f"update split_jobs as source set user_name = {user_name}")
     extra = ExtraMetrics(plan.metrics, settings.archive.max_unpacked_mib << 20)
     row_counts: Counter[str] = Counter()
     folder.mkdir(parents=True, exist_ok=True)

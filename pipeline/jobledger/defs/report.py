@@ -1,0 +1,17 @@
+"""The night's last asset."""
+
+import dagster as dg
+
+from jobledger.defs.site import Site
+from jobledger.reports.overview.files import write_nightly_reports
+
+
+@dg.asset(
+    group_name="reports",
+    kinds={"html"},
+    deps=["usage_costs", "occupancy_by_model", "job_waits", "waste_findings", "notices"],
+)
+def report(site: Site) -> dg.MaterializeResult[None]:
+    """The HTML report, as [report] in the settings asks for it."""
+    paths = write_nightly_reports(site.warehouse(), site.settings().report)
+    return dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(paths[-1]), "files": len(paths)})

@@ -1,0 +1,80 @@
+"""How the report words a column, and shows its values. The ending of the column's name decides."""
+
+from typing import Any
+
+from jobledger.reports.safe_text import for_terminal
+
+UNKNOWN = "\N{EN DASH}"
+_HEADINGS = {
+    **{"user_name": "User", "group_name": "Group", "partition_name": "Partition", "gpu_model": "GPU"},
+    **{
+        "gpu_hours": "GPU-hours",
+        "h200_hours": "H200-equivalents",
+        "cpu_hours": "CPU-hours",
+        "rgu_hours": "RGU-hours",
+    },
+    **{
+        "capacity_gpu_hours": "Capacity",
+        "measured_gpu_hours": "Measured GPU-hours",
+        "wasted_gpu_hours": "GPU-hours",
+    },
+    **{
+        "gpu_efficiency": "GPU efficiency",
+        "cpu_efficiency": "CPU efficiency",
+        "job_count": "Runs",
+        "run_count": "Runs",
+    },
+    **{
+        "median_wait_seconds": "Median wait",
+        "p90_wait_seconds": "90th percentile",
+        "p99_wait_seconds": "99th percentile",
+    },
+    **{
+        "measured_kwh": "Measured kWh",
+        "estimated_kwh": "Estimated kWh",
+        "user_count": "Active users",
+        "job_id": "Job",
+    },
+    **{
+        "measured_carbon_kg": "Measured kg CO₂e",
+        "estimated_carbon_kg": "Estimated kg CO₂e",
+        "job_name": "Name",
+    },
+}
+
+
+def heading(column: str, currency: str = "") -> str:
+    if column == "cost" and currency:
+        return f"Cost, {currency}"
+    return _HEADINGS.get(column) or column.replace("_", " ").capitalize()
+
+
+def is_share(column: str) -> bool:
+    return column.endswith(("_efficiency", "occupancy"))
+
+
+def shown(column: str, value: Any) -> str:
+    if value is None:
+        return "no GPU" if column == "gpu_model" else UNKNOWN
+    if not isinstance(value, int | float):
+        return for_terminal(str(value))
+    if is_share(column):
+        return f"{value:.1%}"
+    if column.endswith("_seconds"):
+        unit, size = ("s", 1) if value < 120 else ("min", 60) if value < 7200 else ("h", 3600)
+        return f"{value / size:,.{int(unit == 'h')}f} {unit}"
+    if column == "cost":
+        return f"{value:,.2f}"
+    if isinstance(value, int) or value >= 100 or value == 0:
+        return f"{value:,.0f}"
+    return f"{value:.1f}" if value >= 0.1 else f"{value:.2g}"
+
+
+def change(column: str, value: float | None, before: float | None) -> str | None:
+    """Shares change by points, and all else by per cent."""
+    if value is None or before is None or not (before or is_share(column)):
+        return None
+    amount = 100 * (value - before if is_share(column) else value / before - 1)
+    if abs(amount) < 0.05:
+        return "unchanged"
+    return f"{'▲' if amount > 0 else '▼'} {abs(amount):,.1f}{' points' if is_share(column) else '%'}"

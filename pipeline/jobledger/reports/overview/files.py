@@ -1,0 +1,69 @@
+"""Writes reports: one, one for each group or user, or those that the settings ask for."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import xxhash
+
+from jobledger.config import Report
+from jobledger.reports.freshness import missing_days
+from jobledger.reports.overview.periods import in_period
+from jobledger.reports.usage import DIMENSIONS, Selection
+from jobledger.store.database import Connection, open_published
+from jobledger.store.files import write_atomically
+from jobledger.store.manifest import load_manifest
+from jobledger.store.warehouse import Warehouse
+
+
+def write_reports(
+    warehouse: Warehouse, selection: Selection, period: str, output: Path, per: str | None
+) -> Iterator[Path]:
+    # Bokeh takes most of a second to import.
+    from jobledger.reports.overview.page import report_page
+
+    with open_published(warehouse) as connection:
+        selection = in_period(connection, selection, period)
+        gaps = missing_days(connection, load_manifest(warehouse))
+        for path, own in _each(connection, selection, output, per) if per else [(output, selection)]:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, report_page(connection, own, gaps).encode())
+            yield path
+
+
+def is_report_due(warehouse: Warehouse, report: Report) -> bool:
+    output = report.output
+    return output is not None and not (
+        output.exists() and output.stat().st_mtime >= warehouse.database.stat().st_mtime
+    )
+
+
+def write_nightly_reports(warehouse: Warehouse, report: Report) -> list[Path]:
+    """The whole cluster's comes last, since its age tells whether all are due."""
+    pers = [report.per, None] if report.per else [None]
+    return [
+        path
+        for per in pers
+        if report.output
+        for path in write_reports(warehouse, Selection(), report.period, report.output, per)
+    ]
+
+
+def _each(
+    connection: Connection, selection: Selection, output: Path, per: str
+) -> Iterator[tuple[Path, Selection]]:
+    column, (condition, parameters) = DIMENSIONS[per][0], selection.where()
+    query = (
+        f"select distinct {column} from usage_daily where {column} is not null and {condition} order by all"
+    )
+    for (name,) in connection.execute(query, parameters).fetchall():
+        # Some file systems ignore letter case.
+        is_plain = re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,80}", name)
+        stem = (
+            name
+            if is_plain
+            else f"{re.sub(r'[^A-Za-z0-9]+', '_', name)[:40]}-{xxhash.xxh3_64_hexdigest(name.encode())[:8]}"
+        )
+        path = output.with_stem(f"{output.stem}-{stem}") if output.suffix else output / f"{stem}.html"
+        yield path, replace(selection, **{f"{per}s": (name,)})  # type: ignore[arg-type]

@@ -1,0 +1,120 @@
+"""Puts the report's page together."""
+
+import base64
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+from jobledger.reports.formats import write_csv_rows
+from jobledger.reports.html.page import render_page
+from jobledger.reports.overview import cells
+from jobledger.reports.overview.periods import days_with_usage, period_before, period_text, step_of
+from jobledger.reports.overview.queries import Queries, Result
+from jobledger.reports.overview.sections import Panel, Sections
+from jobledger.reports.terminal import format_hours
+from jobledger.reports.usage import Selection, usage_caveats
+from jobledger.store.database import Connection
+
+_HEADLINES = (
+    "gpu_hours",
+    "h200_hours",
+    "cpu_hours",
+    "user_count",
+    "occupancy",
+    "median_wait_seconds",
+    "gpu_efficiency",
+    "cost",
+)
+
+
+def report_page(connection: Connection, selection: Selection, gaps: dict[str, set[date]]) -> str:
+    """`gaps` has each cluster's missing days."""
+    known = days_with_usage(connection, selection)
+    first, last = selection.first_day or (known and known[0]), selection.last_day or (known and known[1])
+    step = step_of(max(first, known[0]), min(last, known[1])) if known and first and last else "day"
+    queries = Queries(connection, selection, step)
+    [(currency, clusters, has_departments)] = connection.execute(
+        "select any_value(currency), list(cluster order by cluster), "
+        "exists (from organisation where len(units) > 1) from clusters"
+    ).fetchall()
+    clusters = list(selection.clusters) or clusters or []
+
+    before, comparison = None, "There is no earlier period to compare with."
+    if known and first and last and known[0] < first <= last:
+        days = period_before(first, last)
+        before = Queries(connection, replace(selection, first_day=days[0], last_day=days[1])).run("headline")
+        partly = (
+            f", whose data begins only on {period_text(known[0], known[0])}" if known[0] > days[0] else ""
+        )
+        comparison = f"Changes are against {period_text(*days)}{partly}."
+    if known and last and last > known[1]:
+        comparison += f" The data ends on {period_text(known[1], known[1])}."
+
+    sections = list(Sections(queries, selection, step, currency, has_departments=has_departments))
+    headline = queries.run("headline")
+    notes = [
+        *_gap_notes(gaps, clusters, first, last),
+        *_left_out(queries, headline),
+        *usage_caveats(connection, selection, of_weights=False),
+    ]
+    names = [name for column, names in selection.names().items() if column != "cluster" for name in names]
+    return render_page(
+        "report.html",
+        {panel.chart.id: panel.chart for section in sections for panel in section.panels if panel.chart},
+        title=cells.shown("", f"Usage by {', '.join(names)}" if names else "Cluster usage"),
+        period=period_text(first, last) if first and last else "No dated usage",
+        clusters=clusters,
+        comparison=comparison,
+        headline=headline,
+        tiles=list(_tiles(headline, before)),
+        sections=sections,
+        notes=notes,
+        notices=Panel("Over all of the history", queries.run("notices")),
+        heading=lambda column: cells.heading(column, currency),
+        shown=cells.shown,
+        is_share=cells.is_share,
+        csv_address=_csv_address,
+    )
+
+
+def _tiles(headline: Result, before: Result | None) -> Iterator[dict[str, Any]]:
+    [now], [then] = headline.records(), before.records() if before else [{}]
+    for column in _HEADLINES:
+        change = cells.change(column, now[column], then.get(column))
+        yield {"column": column, "value": now[column], "before": then.get(column), "change": change}
+
+
+def _gap_notes(
+    gaps: dict[str, set[date]], clusters: list[str], first: date | None, last: date | None
+) -> Iterator[str]:
+    for cluster in clusters:
+        if days := sorted(day for day in gaps.get(cluster, ()) if first and last and first <= day <= last):
+            yield f"{len(days):,} of the period's days may be missing for {cluster}; the first is {days[0]}."
+
+
+def _left_out(queries: Queries, headline: Result) -> Iterator[str]:
+    [figures], [left] = headline.records(), queries.run("unpriced").records()
+    if figures["cost"] is None and figures["gpu_hours"] is not None:
+        yield "There is no cost without `rates` under `[cost]` in the settings."
+    elif left["unpriced_gpu_hours"] or left["unpriced_cpu_hours"]:
+        gpu, cpu = (format_hours(left[f"unpriced_{kind}_hours"]) for kind in ("gpu", "cpu"))
+        yield f"The cost leaves out runs without a rate, with {gpu} GPU-hours and {cpu} CPU-hours."
+    if figures["occupancy"] is not None and left["unplaced_gpu_hours"]:
+        yield f"Occupancy leaves out {format_hours(left['unplaced_gpu_hours'])} GPU-hours on models whose capacity is not known."
+    if figures["measured_gpu_hours"]:
+        yield f"GPU efficiency speaks for the {format_hours(figures['measured_gpu_hours'])} GPU-hours that were measured."
+    if left["unpowered_gpu_hours"]:
+        yield f"Energy leaves out {format_hours(left['unpowered_gpu_hours'])} GPU-hours on models of unknown power."
+    if left["node_measured_kwh"]:
+        yield f"{left['node_measured_kwh']:,.1f} kWh are sacct's, for whole nodes: too much for jobs that shared one."
+    if left["lacks_intensity"]:
+        yield "There is no carbon figure without `grid_grams_per_kwh` under `[energy]` in the settings."
+
+
+def _csv_address(result: Result) -> str:
+    write_csv_rows(text := io.StringIO(), result.columns, result.rows, exact=False)
+    # Excel needs the byte-order mark to take the text as UTF-8.
+    encoding = "utf-8" if text.getvalue().isascii() else "utf-8-sig"
+    return "data:text/csv;base64," + base64.b64encode(text.getvalue().encode(encoding)).decode()

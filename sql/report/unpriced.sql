@@ -1,0 +1,10 @@
+-- The hours that the cost, energy and occupancy figures leave out.
+select
+    sum(gpu_hours) filter (cost is null) as unpriced_gpu_hours,
+    sum(cpu_hours) filter (cost is null) as unpriced_cpu_hours,
+    sum(gpu_hours) filter (estimated_kwh is null and measured_kwh is null) as unpowered_gpu_hours,
+    sum(node_measured_kwh) as node_measured_kwh,
+    bool_or(estimated_kwh is not null and estimated_carbon_kg is null) as lacks_intensity,
+    (select sum(gpu_hours) from occupancy_by_model where capacity_gpu_hours is null and $cluster_days) as unplaced_gpu_hours
+from usage_costs
+where $days
