@@ -1,6 +1,6 @@
 """Waits, occupancy, cost, energy and the organisation. The answers are worked out by hand, or by loops here."""
 
-import csv
+import re
 import statistics
 from collections import Counter
 from datetime import date
@@ -46,17 +46,10 @@ def test_percentiles_of_waits_by_partition_model_and_size(ledger):
 
 def test_gpus_in_use_in_each_hour_of_the_lab(lab):
     expected = Counter()
-    with (LAB / "time-epoch.txt").open() as file:
-        rows = [
-            row
-            for row in csv.DictReader(file, delimiter="|", quoting=csv.QUOTE_NONE)
-            if row["Partition"] == "gpu_hopper"
-        ]
-    for row in rows:
-        if row["Start"].isdecimal() and "gres/gpu=" in row["AllocTRES"]:
-            gpus = int(row["AllocTRES"].partition("gres/gpu=")[2].partition(",")[0])
-            for second in range(max(int(row["Start"]), int(row["Submit"])), int(row["End"])):
-                expected[second // 3600 * 3600] += gpus
+    row = r"\|gpu_hopper\|(?:[^|]*\|){3}(\d+)\|[^|]*\|(\d+)\|(\d+)\|.*gres/gpu=(\d+)"
+    for submit, start, end, gpus in re.findall(row, (LAB / "time-epoch.txt").read_text()):
+        for second in range(max(int(start), int(submit)), int(end)):
+            expected[second // 3600 * 3600] += int(gpus)
     query = "select epoch(hour_at), round(3600 * sum(gpu_hours)) from usage_hourly where partition_name = 'gpu_hopper' group by 1"
     assert len(expected) > 24 and dict(lab.rows(query)) == expected
     for table in ("occupancy_by_model", "occupancy_by_partition"):

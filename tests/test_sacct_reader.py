@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 
 from helpers import JOB, LAB, export_text
+from jobledger import text as text_reader
 from jobledger.errors import UnreadableFileError
-from jobledger.readers import text as text_reader
 from jobledger.readers.sacct.export import read_sacct
 from jobledger.readers.sacct.fields import parse_column_list
 

@@ -14,8 +14,9 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from jobledger.errors import WrongCallError, cause_of
+from jobledger.errors import UnreadableFileError, WrongCallError, cause_of
 from jobledger.hostlist import expand_hosts
+from jobledger.text import whole_text
 
 TEMPLATE = Path(__file__).with_name("config_template.toml")
 LOG_PATTERN_GROUPS = (
@@ -105,12 +106,16 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _name_the_mistyped_key(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
+        if not isinstance(values, dict):
+            return values
+        if len(lowered := {key.lower(): value for key, value in values.items()}) < len(values):
+            raise ValueError("a key is there twice, in different letter case")
+        for key in values:
+            if key.lower() not in cls.model_fields:
                 close = difflib.get_close_matches(key.lower(), cls.model_fields, n=1)
                 hint = f"did you mean {close[0]!r}?" if close else f"known: {', '.join(cls.model_fields)}"
                 raise ValueError(f"unknown key {key!r}; {hint}")
-        return values
+        return lowered
 
 
 class Sources(Section):
@@ -291,8 +296,8 @@ def load_settings(path: Path | None) -> Settings:
     if path is None:
         return Settings()
     try:
-        settings = Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        settings = Settings.model_validate(tomllib.loads(whole_text(path).replace("\xa0", " ")))
+    except (UnreadableFileError, RecursionError, tomllib.TOMLDecodeError) as error:
         raise WrongCallError(f"{path}: {cause_of(error)}") from None
     except ValidationError as error:
         raise WrongCallError("\n".join(f"{path}: {_describe(fault)}" for fault in error.errors())) from None

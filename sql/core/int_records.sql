@@ -27,7 +27,8 @@ measured as (
         *,
         coalesce(
             elapsed_seconds + coalesce(suspended_seconds, 0),
-            if(end_epoch < start_epoch, 0, end_epoch - start_epoch)
+            -- Ten thousand days are the limit of a run.
+            case when end_epoch < start_epoch then 0 when end_epoch - start_epoch < 864e6 then end_epoch - start_epoch end
         ) as span_seconds,
         coalesce(start_epoch, if(elapsed_seconds > 0, end_epoch - span_seconds, null)) as known_start
     from settled

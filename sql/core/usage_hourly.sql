@@ -5,7 +5,7 @@ with spans as (
     select
         cluster, partition_name, allocation_key, begin_epoch, held_seconds,
         -- Some zones' hours begin at half past.
-        begin_epoch - (begin_epoch - hour_offset_seconds) % 3600 as first_hour_epoch
+        begin_epoch - ((begin_epoch - hour_offset_seconds) % 3600 + 3600) % 3600 as first_hour_epoch
     from int_spans
     semi join int_allocation_gpus using (allocation_key)
     inner join (

@@ -111,7 +111,7 @@ def _clusters(connection: Connection) -> list[str]:
 
 
 def _read(path: Path) -> Report:
-    from jobledger.readers.text import whole_text
+    from jobledger.text import whole_text
 
     try:
         return read_sreport(whole_text(path))

@@ -8,7 +8,15 @@ from jobledger.reports.catalog import COLUMNS, TABLES, find_table
 from jobledger.store.database import open_published
 
 
-@click.command("sql")
+class QueryCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A query that opens with a comment looks like a flag."""
+        return super().parse_args(
+            ctx, [f" {each}" if each.startswith("--") and "\n" in each else each for each in args]
+        )
+
+
+@click.command("sql", cls=QueryCommand)
 @click.argument("query", required=False)
 @click.option(
     "--describe", "table", metavar="TABLE", help="List the columns of a table, with their meanings."

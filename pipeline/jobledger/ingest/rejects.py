@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from jobledger.readers.text import Reject
 from jobledger.store.parts import arrow_table
+from jobledger.text import Reject
 
 _SCHEMA = pa.schema({"line": pa.int64(), "reason": pa.string(), "text": pa.string()})
 

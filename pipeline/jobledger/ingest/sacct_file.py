@@ -12,10 +12,10 @@ from jobledger.readers.sacct.export import read_sacct
 from jobledger.readers.sacct.fields import ACCOUNTED_FIELDS
 from jobledger.readers.sacct.jobstats import with_jobstats
 from jobledger.readers.sacct.missing import EXPORT_COMMAND, missing_columns_message
-from jobledger.readers.text import Reject
 from jobledger.store.manifest import Part, Reading
 from jobledger.store.parts import PartWriter
 from jobledger.store.warehouse import Warehouse
+from jobledger.text import Reject
 
 log = logging.getLogger(__name__)
 

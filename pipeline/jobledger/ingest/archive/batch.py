@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import xxhash
-from numpy.typing import NDArray
 
 from jobledger.errors import UnreadableFileError
 from jobledger.ingest.discover import path_text
@@ -20,6 +19,7 @@ from jobledger.readers.archive.data_file import DataFile
 from jobledger.readers.archive.folders import META, JobFolder
 from jobledger.readers.archive.meta_file import read_meta
 from jobledger.readers.archive.units import in_giga, parse_unit, unit_text
+from jobledger.readers.arrays import arrow_array, text_array
 from jobledger.roofline.series import NodeSeries, Samples, pair, per_node
 from jobledger.store.manifest import Part
 from jobledger.store.parts import PartWriter
@@ -142,23 +142,12 @@ def _in_giga(data: DataFile, name: str, source: Source) -> NodeSeries:
 def _sample_table(row: JobRow, samples: Samples) -> pa.Table:
     count = len(samples.timestep)
     columns = {
-        "reading_id": _numbers(np.full(count, row["reading_id"], np.int32)),
-        "archive_key": _numbers(np.full(count, row["archive_key"], np.int64)),
-        "hostname": _strings(samples.hosts).take(_numbers(samples.host_index)),
-        "node_num": _numbers(samples.host_index),
-        "timestep": _numbers(samples.timestep),
-        "gflops": _numbers(samples.first),
-        "gbytes_per_s": _numbers(samples.second),
+        "reading_id": arrow_array(np.full(count, row["reading_id"], np.int32)),
+        "archive_key": arrow_array(np.full(count, row["archive_key"], np.int64)),
+        "hostname": text_array(samples.hosts).take(arrow_array(samples.host_index)),
+        "node_num": arrow_array(samples.host_index),
+        "timestep": arrow_array(samples.timestep),
+        "gflops": arrow_array(samples.first),
+        "gbytes_per_s": arrow_array(samples.second),
     }
     return pa.Table.from_arrays(list(columns.values()), list(columns))
-
-
-# pyarrow.array would import pandas, which costs each worker more time than a small archive takes.
-def _numbers(values: NDArray[Any]) -> pa.Array:
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
-
-
-def _strings(texts: list[str]) -> pa.Array:
-    encoded = [text.encode() for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.StringArray.from_buffers(len(texts), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))

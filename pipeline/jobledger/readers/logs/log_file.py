@@ -12,7 +12,7 @@ from jobledger.readers.logs.facts import Finding, Rank
 from jobledger.readers.logs.file_names import read_file_name
 from jobledger.readers.logs.runs import INTERRUPTED_STATES, RunFacts, seconds_between, split_runs
 from jobledger.readers.logs.scan import scan
-from jobledger.readers.text import decoded_blocks, is_plain_text
+from jobledger.text import decoded_blocks, is_plain_text
 
 READER_VERSION = 1
 HEAD_BYTES = 64 << 10
@@ -76,7 +76,7 @@ def _edges_of_stream(blocks: Iterable[bytes]) -> tuple[bytes, bytes, int]:
 def _blocks(path: Path, warnings: list[str]) -> Iterator[bytes]:
     is_begun = False
     try:
-        for block in decoded_blocks(path, may_have_holes=True):
+        for block in decoded_blocks(path, is_log=True):
             is_begun = True
             yield block
     except UnreadableFileError as error:

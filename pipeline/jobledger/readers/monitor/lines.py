@@ -15,7 +15,7 @@ from jobledger.readers.monitor.fields import LABELS, plain_name
 from jobledger.readers.monitor.layout import Layout, guessed_layout, header_layout
 from jobledger.readers.monitor.rows import Labels, Rows, parse_rows
 from jobledger.readers.monitor.values import parse_time
-from jobledger.readers.text import Reject, decoded_blocks, line_blocks, mend_utf8
+from jobledger.text import Reject, decoded_blocks, line_blocks, mend_utf8
 
 MAX_ROWS = 30_000_000
 MAX_REJECT_LENGTH = 500

@@ -22,7 +22,7 @@ from jobledger.readers.monitor.timeline import (
     positions_in_bursts,
     steady_times,
 )
-from jobledger.readers.text import Reject
+from jobledger.text import Reject
 
 # Raise this when a change reads some file differently. Files that are still there are then read again.
 READER_VERSION = 1

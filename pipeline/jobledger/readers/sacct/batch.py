@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from jobledger.readers.sacct.fields import ID_FIELDS
-from jobledger.readers.text import Reject
+from jobledger.text import Reject
 
 
 @dataclass

@@ -3,13 +3,15 @@
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from jobledger.errors import UnreadableFileError
 from jobledger.readers.sacct.detect import SAMPLE_LINES, first_layout, has_job_id, header_layout
 from jobledger.readers.sacct.fields import is_step_id
-from jobledger.readers.sacct.layout import Layout
-from jobledger.readers.text import MAX_LINE_BYTES
+from jobledger.readers.sacct.layout import Delimited, Layout
+from jobledger.readers.sacct.spelling import spelling_of
+from jobledger.text import MAX_LINE_BYTES
 
 _HEAD_BYTES = 1 << 20
 _LOOK_BACK_LINES = 20_000
@@ -31,10 +33,13 @@ def cut_into_chunks(blocks: Iterator[bytes], given_columns: tuple[str, ...] | No
     layout, is_preamble = first_layout(head[: 10 * SAMPLE_LINES], given_columns)
     # Searching for the few spellings of JobID is far cheaper than trying every line as a header.
     markers = {b"JobID", *re.findall(rb"(?i)\bjobid(?=\b|raw)", b"\n".join(head[:SAMPLE_LINES]))}
-    waiting, line = b"", 1
+    waiting, line, layout = b"", 1, layout if is_preamble else _with_spelling(layout, first)
     for block in itertools.chain([first], blocks):
-        position = 0
-        for start, end, announced in _headers(block, markers):
+        position, headers = 0, list(_headers(block, markers))
+        for index, (start, end, announced) in enumerate(headers, start=1):
+            announced = _with_spelling(
+                announced, block[end : headers[index][0] if index < len(headers) else None]
+            )
             text = waiting + block[position:start]
             if text:
                 yield Chunk(text, line, layout, is_preamble)
@@ -50,6 +55,14 @@ def cut_into_chunks(blocks: Iterator[bytes], given_columns: tuple[str, ...] | No
         line += text.count(b"\n")
         waiting = block[cut:]
     yield Chunk(waiting or b"\n", line, layout, is_preamble)
+
+
+def _with_spelling(layout: Layout, rows: bytes) -> Layout:
+    return (
+        replace(layout, spelling=spelling_of(rows, layout.delimiter))
+        if isinstance(layout, Delimited)
+        else layout
+    )
 
 
 def _headers(block: bytes, markers: set[bytes]) -> Iterator[tuple[int, int, Layout]]:

@@ -12,7 +12,8 @@ from jobledger.readers.sacct import fields
 from jobledger.readers.sacct.batch import Batch, id_column, split_batch, step_mask, text_table
 from jobledger.readers.sacct.layout import QUOTED_DELIMITER, Delimited
 from jobledger.readers.sacct.repair import Row, repair
-from jobledger.readers.text import Reject, mend_utf8
+from jobledger.readers.sacct.spelling import WITH_DECIMALS
+from jobledger.text import Reject, mend_utf8
 
 # Arrow would end the line at a carriage return inside a name.
 _CARRIAGE_RETURN = "\x1e"
@@ -31,6 +32,8 @@ def parse_delimited(text: bytes, first_line: int, layout: Delimited) -> Batch:
         rows, unsplit = _split(text, layout, len(text) + 1)
     if layout.is_quoted and QUOTED_DELIMITER.encode() in text:
         rows = _replace(rows, QUOTED_DELIMITER, layout.delimiter)
+    if layout.spelling.has_decimal_comma:
+        rows = _respelled(rows, layout)
     is_suspect = np.zeros(len(rows) + len(unsplit), bool)
     is_suspect[unsplit] = True
     lines = np.flatnonzero(~is_suspect)
@@ -76,6 +79,16 @@ def _split(text: bytes, layout: Delimited, block_bytes: int) -> tuple[pa.Table, 
         csv.ConvertOptions(column_types=dict.fromkeys(layout.columns, pa.string()), check_utf8=False),
     )
     return rows, unsplit
+
+
+def _respelled(rows: pa.Table, layout: Delimited) -> pa.Table:
+    """A decimal comma in a column that no hours rest on would send no row down the slow path."""
+    for index, name in enumerate(layout.columns):
+        if (kind := fields.kind_of(name)) in WITH_DECIMALS:
+            encoded = rows[name].combine_chunks().dictionary_encode()
+            values = [layout.spelling.mended(kind, value) for value in encoded.dictionary.to_pylist()]
+            rows = rows.set_column(index, name, pa.array(values, pa.string()).take(encoded.indices))
+    return rows
 
 
 def _sound_rows(rows: pa.Table) -> NDArray[np.bool_]:

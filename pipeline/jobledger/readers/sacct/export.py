@@ -14,12 +14,13 @@ from jobledger.readers.sacct.delimited import parse_delimited
 from jobledger.readers.sacct.fixed_width import parse_fixed_width
 from jobledger.readers.sacct.json_export import read_json
 from jobledger.readers.sacct.layout import FixedWidth
-from jobledger.readers.text import decoded_blocks, line_blocks
+from jobledger.text import decoded_blocks, joined, line_blocks
 
 # Raise this when a change reads some file differently. Files that are still there are then read again.
 READER_VERSION = 1
 # One thread writes the Parquet, and it cannot keep up with more readers than this.
 MAX_THREADS = 4
+MAX_JSON_BYTES = 4 << 30
 
 _JSON_START = re.compile(rb'(?:\s*sacct: .*\n)*\s*(?=\{\s*")')
 _YAML_START = re.compile(rb"\s*(?:%YAML|---\s.*\n\s*(?:!!str )?(?:meta|jobs):|(?:meta|jobs):)")
@@ -33,7 +34,7 @@ def read_sacct(
     blocks = decoded_blocks(path)
     first = next(blocks, b"")
     if json_start := _JSON_START.match(first):
-        yield from read_json(b"".join([first[json_start.end() :], *blocks]))
+        yield from read_json(joined(itertools.chain([first[json_start.end() :]], blocks), MAX_JSON_BYTES))
         return
     if _YAML_START.match(first):
         raise UnreadableFileError("it is YAML, which jobledger does not read; export with -P or --json")

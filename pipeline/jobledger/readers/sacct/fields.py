@@ -7,6 +7,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from jobledger.readers.dates import parse_moment
+
 EXTRA_PREFIX = "extra_"
 
 
@@ -155,6 +157,14 @@ def is_step_id(job_id: str) -> bool:
 def describe_misfit(column: str, value: str) -> str:
     kind = kind_of(column)
     reason = f"{column} {value[:60]!r} is not {kind.description}"
+    if (
+        kind is TIME
+        and (moment := parse_moment(value))
+        and moment.has_seconds
+        and all(moment[:2])
+        and moment[0] != moment[1]
+    ):
+        return f"{column} {value!r} may have the day or the month first, and no other date tells; save dates as 2025-10-30"
     if kind is TIME:
         reason += " (such as 2025-10-30T08:00:06); export again with SLURM_TIME_FORMAT=standard or %s"
     return reason

@@ -6,7 +6,7 @@ from jobledger.readers.sacct.batch import Batch, split_batch, text_table
 from jobledger.readers.sacct.detect import RULE
 from jobledger.readers.sacct.fields import is_step_id
 from jobledger.readers.sacct.layout import FixedWidth
-from jobledger.readers.text import Reject
+from jobledger.text import Reject
 
 MAX_LINES_PER_ROW = 16
 

@@ -11,7 +11,7 @@ from jobledger.errors import UnreadableFileError
 from jobledger.readers.sacct.batch import Batch, split_batch, text_table
 from jobledger.readers.sacct.json_rows import COLUMNS, job_rows
 from jobledger.readers.sacct.layout import Columns
-from jobledger.readers.text import Reject, mend_utf8
+from jobledger.text import Reject, mend_utf8
 
 JOBS_PER_BATCH = 5000
 _NOTHING_FOUND = 9003
@@ -38,7 +38,7 @@ def read_json(text: bytes) -> Iterator[Batch]:
                 reason = layout.misfit([cell or "" for cell in new[0]])
             except KeyError as error:
                 reason = f"it lacks the key {error}"
-            except (AttributeError, TypeError, ValueError, msgspec.DecodeError):
+            except (AttributeError, TypeError, ValueError, RecursionError, msgspec.DecodeError):
                 reason = "it is not shaped like a job of sacct --json"
             if reason:
                 rejects.append(

@@ -1,11 +1,12 @@
 """How the lines of an export are cut into columns."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from jobledger.readers.sacct.batch import id_column
 from jobledger.readers.sacct.fields import ACCOUNTED_FIELDS, describe_misfit, is_step_id, kind_of
+from jobledger.readers.sacct.spelling import Spelling
 
 # Control characters that stand in for text while Arrow splits the lines.
 LONG_DELIMITER = "\x1f"
@@ -34,6 +35,7 @@ class Columns:
 class Delimited(Columns):
     delimiter: str
     is_quoted: bool
+    spelling: Spelling = field(default_factory=Spelling)
 
     @property
     def separator(self) -> str:
@@ -52,10 +54,12 @@ class Delimited(Columns):
         return prepared_line.split(self.separator)
 
     def trimmed(self, pieces: list[str]) -> list[str]:
-        """Without padding. Blanks around free text are padding only if the id has them too."""
+        """In sacct's spelling, without padding. Blanks around free text are padding only if the id has them too."""
         is_padded = pieces[self.id_index] != pieces[self.id_index].strip()
         return [
-            piece if kind_of(column).may_hold_newline and not is_padded else piece.strip()
+            piece
+            if kind_of(column).may_hold_newline and not is_padded
+            else self.spelling.mended(kind_of(column), piece.strip())
             for column, piece in zip(self.columns, pieces, strict=True)
         ]
 

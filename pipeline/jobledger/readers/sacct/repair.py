@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from jobledger.readers.sacct.fields import JOB_ID, kind_of
 from jobledger.readers.sacct.layout import QUOTED_DELIMITER, Delimited
 from jobledger.readers.sacct.realign import realign
-from jobledger.readers.text import Reject
+from jobledger.text import Reject
 
 MAX_LINES_PER_ROW = 500
 

@@ -1,6 +1,7 @@
 """From a file as it was saved to blocks of whole lines: unpacked, with LF line ends, never UTF-16."""
 
 import codecs
+import io
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,11 @@ from jobledger.errors import UnreadableFileError, cause_of
 
 BLOCK_BYTES = 8 << 20
 MAX_LINE_BYTES = 64 << 20
+# Real exports and samples unpack to well under a hundred times their size. A log may repeat one line for long.
+MAX_UNPACKED_RATIO = 500
+MAX_REPETITIVE_LOG_BYTES = 1 << 30
 
+_SIP_BYTES = 4096
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _TEXT_BYTES = bytes([0, *range(7, 14), *range(27, 256)])
@@ -49,12 +54,12 @@ def _is_binary(start: bytes) -> bool:
     return has_zeros or len(set(start[:1024].translate(None, _TEXT_BYTES))) >= 8
 
 
-def decoded_blocks(path: Path, *, may_have_holes: bool = False) -> Iterator[bytes]:
+def decoded_blocks(path: Path, *, is_log: bool = False) -> Iterator[bytes]:
     """The file's text in blocks of any length. Invalid UTF-8 is left in, since fixed widths count bytes.
 
     A log that was emptied while its job still wrote to it begins with a hole of zeros.
     """
-    blocks = _unpacked_blocks(path)
+    blocks = _unpacked_blocks(path, MAX_REPETITIVE_LOG_BYTES if is_log else BLOCK_BYTES)
     first = next(blocks, b"")
     for magic, description in _REFUSED_FORMATS.items():
         if first.startswith(magic):
@@ -62,7 +67,7 @@ def decoded_blocks(path: Path, *, may_have_holes: bool = False) -> Iterator[byte
     if encoding := _utf16_encoding(first):
         for text in codecs.iterdecode(itertools.chain([first], blocks), encoding, errors="replace"):
             yield text.encode()
-    elif _is_binary(first.lstrip(b"\0") if may_have_holes else first):
+    elif _is_binary(first.lstrip(b"\0") if is_log else first):
         raise UnreadableFileError("it is a binary file, not text")
     else:
         yield first.removeprefix(codecs.BOM_UTF8)
@@ -71,11 +76,16 @@ def decoded_blocks(path: Path, *, may_have_holes: bool = False) -> Iterator[byte
 
 def whole_text(path: Path) -> str:
     """For the small files that are read at once."""
-    text = b""
-    for block in line_blocks(decoded_blocks(path)):
-        if len(text := text + block) > MAX_LINE_BYTES:
-            raise UnreadableFileError(f"it has more than {MAX_LINE_BYTES >> 20} MiB")
-    return mend_utf8(text).decode()
+    return mend_utf8(joined(line_blocks(decoded_blocks(path)), MAX_LINE_BYTES)).decode()
+
+
+def joined(blocks: Iterator[bytes], max_bytes: int) -> bytes:
+    kept, size_bytes = [], 0
+    for block in blocks:
+        if (size_bytes := size_bytes + len(block)) > max_bytes:
+            raise UnreadableFileError(f"it has more than {max_bytes >> 20:,} MiB")
+        kept.append(block)
+    return b"".join(kept)
 
 
 def line_blocks(blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -112,20 +122,37 @@ def _utf16_encoding(start: bytes) -> str | None:
     return None
 
 
-def _unpacked_blocks(path: Path) -> Iterator[bytes]:
+class _Sips(io.FileIO):
+    """Gives an unpacker little at a time, so that the position tells how much it has needed."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        return super().read(size if size is not None and 0 <= size < _SIP_BYTES else _SIP_BYTES)
+
+    def readinto(self, buffer: Any) -> int:
+        return super().readinto(memoryview(buffer)[:_SIP_BYTES]) or 0
+
+
+def _unpacked_blocks(path: Path, unchecked_bytes: int) -> Iterator[bytes]:
     try:
-        with path.open("rb") as file:
-            magic = file.read(4)
-            file.seek(0)
+        with path.open("rb") as file, _Sips(file.fileno(), closefd=False) as packed:
+            magic = packed.read(4)
+            packed.seek(0)
             stream: Any = file
             if magic.startswith(_GZIP_MAGIC):
-                stream = igzip.open(file)  # type: ignore[no-untyped-call]
+                stream = igzip.open(packed)  # type: ignore[no-untyped-call]
             elif magic == _ZSTD_MAGIC:
                 # Imported here, because workers that read logs have no other use for it.
                 import pyarrow as pa
 
-                stream = pa.CompressedInputStream(file, "zstd")
+                stream = pa.CompressedInputStream(packed, "zstd")
+            size_bytes = 0
             while block := stream.read(BLOCK_BYTES):
+                if (size_bytes := size_bytes + len(block)) >= max(
+                    unchecked_bytes, MAX_UNPACKED_RATIO * packed.tell()
+                ):
+                    raise UnreadableFileError(
+                        f"it unpacks to over {MAX_UNPACKED_RATIO} times its size; if that is right, unpack it first"
+                    )
                 yield block
     except (EOFError, isal_zlib.error) as error:  # type: ignore[misc]
         raise UnreadableFileError(f"it is cut short or damaged ({cause_of(error)})") from None

@@ -1,0 +1,110 @@
+"""Damaged files may be refused, but must not crash a reader or keep the warehouse from being published.
+
+FUZZ_ROUNDS=100 goes on for some minutes with each kind.
+"""
+
+import os
+import random
+import re
+from contextlib import suppress
+
+import pytest
+
+from helpers import LAB, SHARED, export_text, smi_text
+from jobledger.errors import UnreadableFileError
+from jobledger.readers.logs.log_file import read_log
+from jobledger.readers.monitor.monitor_file import read_monitor_file
+from jobledger.readers.sacct.export import read_sacct
+from logs import epilog, plain, prolog, seff, smi
+
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "1"))
+FILES_PER_ROUND = 40
+ODD = [
+    *(
+        b"",
+        b"0",
+        b"-1",
+        b"00",
+        b"99",
+        b"999999999",
+        b"9" * 10,
+        b"9" * 25,
+        b"1e99",
+        b"1.5",
+        b"nan",
+        b"\xd9\xa3",
+        b"\xc2\xb2",
+    ),
+    *(
+        b"|",
+        b",",
+        b";",
+        b'"',
+        b"\n",
+        b"\r",
+        b"\0",
+        b"\xff",
+        b"[",
+        b"]",
+        b"_[1-",
+        b":",
+        b"=",
+        b"+",
+        b".",
+        b" ",
+        b"\t",
+        b"%",
+    ),
+]
+SEEDS = {
+    "sacct": [export_text({}, {"JobID": "8_[1-4]"}, delimiter=each).encode() for each in "|;"]
+    + [
+        (LAB / name).read_bytes()
+        for name in ("full.txt", "all-fields.txt", "fixed-wide.txt", "time-epoch.txt")
+    ],
+    "logs": [
+        text.encode() for text in (plain(), prolog() + smi("NVIDIA A100", mig_mib=[9728]) + epilog(), seff())
+    ]
+    + [(LAB / "scontrol-show-job.txt").read_bytes()],
+    "monitor": [smi_text([50, 0], range(0, 600, 60)).encode()],
+}
+READERS = {
+    "sacct": lambda path: list(read_sacct(path, None, 1)),
+    "logs": read_log,
+    "monitor": lambda path: read_monitor_file(path, {}),
+}
+
+
+def damaged(dice, text):
+    for _ in range(dice.choice([1, 2, 5, 20])):
+        pattern = dice.choice([rb"\d+", rb"\d+", rb"[\w:.-]+", rb"\W", rb".*\n"])
+        if found := list(re.finditer(pattern, text)):
+            start, end = dice.choice(found).span()
+            new = dice.choice(
+                [dice.choice(ODD), dice.choice(ODD), dice.choice(found)[0], text[start:end] * 2]
+            )
+            text = text[:start] + new + text[end:]
+    return text[: dice.randrange(len(text) + 1)] if dice.random() < 0.1 else text
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("kind", READERS)
+def test_damaged_files(ledger, kind, seed):
+    dice = random.Random(seed)
+    others = sorted((SHARED / "public" / kind).rglob("*.*")) if seed else []
+    seeds = SEEDS[kind] + [
+        path.read_bytes() for path in others if path.is_file() and path.stem not in ("SOURCES", "expected")
+    ]
+    for number in range(1, FILES_PER_ROUND + 1):
+        lines = dice.choice(seeds).splitlines(keepends=True)
+        text = b"".join(lines if kind == "logs" else lines[:20])
+        path = ledger.write(
+            damaged(dice, text[:30_000]), f"{kind}/slurm-{number}.{'out' if kind == 'logs' else 'csv'}"
+        )
+        with suppress(UnreadableFileError):
+            READERS[kind](path)
+    {"sacct": ledger.load, "logs": ledger.load_logs, "monitor": ledger.load_monitor}[kind](
+        ledger.folder / kind, cluster="c1"
+    )
+    assert ledger.value("select count(*) from source_files") == FILES_PER_ROUND
+    assert ledger.rows("from source_files where status = 'failed' and message is null") == []
