@@ -73,7 +73,7 @@ def test_every_source_past_its_limits(ledger, archive):
         ).fetchall() == [(4_000_000_000, 0), (1, 2), (1, None)]
         assert (
             "is not a duration"
-            in connection.sql("select reason from rejects where path like '%values.txt'").fetchone()[0]
+            in connection.sql("select reason from rejects where path like '%values.txt'").fetchall()[0][0]
         )
     assert "4,000,000,000" in capped("seff-array", "2", "--sacct", "sacct/values.txt").stdout
 
