@@ -37,6 +37,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # REFERENCE names the folder of the scripts that jobledger replaces, to run them as baselines.
 bench: install

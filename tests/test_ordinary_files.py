@@ -8,7 +8,7 @@ import pytest
 
 from helpers import NEW_YORK, export_text, ran, smi_text
 from jobledger.config import load_settings
-from logs import plain
+from logs import epilog, plain, prolog
 
 # The first job's date could be read either way; the second's tells which.
 JOBS = [
@@ -97,3 +97,17 @@ def test_paths_with_spaces_quotes_brackets_and_accents(ledger, archive, cli):
             cli(*arguments, "--output", output := folder / f"{arguments[-1]} [1]", *place).status == 0
             and output.exists()
         )
+
+
+def test_a_monitor_file_whose_dates_became_a_spreadsheets_numbers(ledger):
+    rows = "".join(f"{45810 + (36000 + 60 * minute) / 86400:.10f},50\n" for minute in range(61))
+    ledger.add({}).add_monitor({"job-7.csv": f"timestamp,gpu_util\n{rows}"})
+    assert ledger.rows("select duration_seconds, run_id is not null from monitor_runs") == [(3600, True)]
+
+
+def test_a_pasted_log_and_a_tree_of_accounts_saved_as_csv(ledger):
+    tree = ledger.write('$ sacctmgr show assoc\r\n"ACCOUNT";"Parent Name"\r\n;\r\n"lab";"science"\r\n')
+    ledger.configure(groups={"associations": tree}).add_logs(
+        {"slurm-7.out": (prolog() + epilog()).replace(" ", "\xa0")}
+    )
+    assert ledger.rows("select department, gpu_hours from usage_by_department") == [("science", 2)]

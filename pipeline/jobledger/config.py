@@ -296,7 +296,7 @@ def load_settings(path: Path | None) -> Settings:
     if path is None:
         return Settings()
     try:
-        settings = Settings.model_validate(tomllib.loads(whole_text(path).replace("\xa0", " ")))
+        settings = Settings.model_validate(tomllib.loads(whole_text(path)))
     except (UnreadableFileError, RecursionError, tomllib.TOMLDecodeError) as error:
         raise WrongCallError(f"{path}: {cause_of(error)}") from None
     except ValidationError as error:

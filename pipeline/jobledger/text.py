@@ -75,8 +75,8 @@ def decoded_blocks(path: Path, *, is_log: bool = False) -> Iterator[bytes]:
 
 
 def whole_text(path: Path) -> str:
-    """For the small files that are read at once."""
-    return mend_utf8(joined(line_blocks(decoded_blocks(path)), MAX_LINE_BYTES)).decode()
+    """For the small files that are read at once. Pasting may have turned their blanks into no-break spaces."""
+    return mend_utf8(joined(line_blocks(decoded_blocks(path)), MAX_LINE_BYTES)).decode().replace("\xa0", " ")
 
 
 def joined(blocks: Iterator[bytes], max_bytes: int) -> bytes:

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.system
 
 SCRIPT = "<script>document.title='ran'</script><img src=x onerror=alert(1)>"
 # How many pixels of each chart have a colour: its axes and labels are grey.
-COLOURED_PIXELS = """() => Object.values(Bokeh.index).map(view => {
+COLOURED_PIXELS = """() => Bokeh.index.roots.filter(view => view.model.type == "Figure").map(view => {
     const canvas = view.export().canvas, data = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
     let count = 0;
     for (let at = 0; at < data.length; at += 4) count += Math.abs(data[at] - data[at + 2]) > 80;

@@ -1,17 +1,16 @@
-import tempfile
 from pathlib import Path
 
 import click
 
 from jobledger.cli.options import Place, columns_option, timezone_option, with_place
-from jobledger.cli.output import progress, say, warn
+from jobledger.cli.output import say, warn
 from jobledger.errors import JobledgerError, WrongCallError
 from jobledger.hostlist import expand_hosts
 from jobledger.ingest.slurm import partition_nodes
 from jobledger.reports.day_usage import MODELS, left_out, write_day_usage
 from jobledger.reports.terminal import counted, format_hours
 from jobledger.store.database import Connection
-from jobledger.store.manifest import Reading, load_manifest
+from jobledger.store.manifest import Reading
 from jobledger.store.warehouse import Warehouse
 
 MAX_REJECTS_SHOWN = 10
@@ -42,22 +41,23 @@ def command(
 
     Finished jobs only. The warehouse is neither read nor written.
     """
+    from jobledger.cli.scratch import scratch_models
     from jobledger.config import Owner
     from jobledger.ingest.request import given_with_files
     from jobledger.ingest.sacct import load_exports
-    from jobledger.models.build import model_inputs, run_models
 
     owned = place.settings.owners.get(owner, Owner())
     owned = owned.model_copy(update={"nodes": _checked(nodes) or owned.nodes or _ask_sinfo(owner)})
     settings = place.settings.model_copy(update={"owners": {owner: owned}})
     given = given_with_files(settings, timezone, columns=columns)
-    with progress(), tempfile.TemporaryDirectory(prefix="jobledger-") as folder:
-        scratch = Warehouse(Path(folder))
-        reading = _only_reading(file, load_exports(scratch, settings, [str(file)], given))
-        with model_inputs(scratch, load_manifest(scratch), settings) as connection:
-            run_models(connection, [*MODELS, "int_allocation_totals"])
-            _report_left_out(connection, file, reading)
-            paths = write_day_usage(connection, owner, output_dir)
+    readings: list[Reading] = []
+
+    def load(scratch: Warehouse) -> None:
+        readings.append(_only_reading(file, load_exports(scratch, settings, [str(file)], given)))
+
+    with scratch_models(settings, load, [*MODELS, "int_allocation_totals"]) as connection:
+        _report_left_out(connection, file, readings[0])
+        paths = write_day_usage(connection, owner, output_dir)
     say(f"Wrote {', '.join(map(str, paths))}")
 
 

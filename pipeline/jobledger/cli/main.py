@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import re
 import sys
@@ -69,6 +70,9 @@ class WithoutPandas(PathFinder):
 def program() -> None:
     if sys.argv[1:2] != ["roofline"] and not any(each.startswith("--scheduler") for each in sys.argv):
         sys.meta_path[sys.meta_path.index(PathFinder)] = WithoutPandas
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Under cron, the locale may have no letters but ASCII.
+        sys.stdout.reconfigure(errors="backslashreplace")
     main()
 
 

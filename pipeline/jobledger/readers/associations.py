@@ -17,13 +17,13 @@ class Parent(NamedTuple):
 
 def read_associations(text: str) -> Iterator[Parent]:
     """Every account but root. Without either sign of a tree, nothing."""
-    rows = [(number, row) for number, row in table_rows(text, "Account") if not row.get("User", "").strip()]
+    rows = [(number, row) for number, row in table_rows(text, "account") if not row.get("user", "").strip()]
     above: list[tuple[int, str]] = []
     for number, row in rows:
-        cell, cluster = row.get("Account", ""), row.get("Cluster", "").strip()
+        cell, cluster = row.get("account", ""), row.get("cluster", "").strip()
         account, indent = cell.strip(), len(cell) - len(cell.lstrip())
         above = [each for each in above if each[0] < indent]
-        stated = row.get("Par Name", row.get("ParentName"))
+        stated = row.get("parname", row.get("parentname"))
         # Without `tree`, fixed widths align names to the right, and root is then indented too.
         is_tree = bool(above) and above[0] == (0, ROOT)
         parent = stated.strip() if stated is not None else above[-1][1] if is_tree else ""

@@ -1,26 +1,36 @@
-"""The small tables that sreport and sacctmgr print, with bars or in fixed widths."""
+"""The small tables that sreport and sacctmgr print: with bars, in fixed widths, or saved again as CSV."""
 
+import csv
 import re
 
 from jobledger.errors import UnreadableFileError
 
 
 def table_rows(text: str, *titles: str) -> list[tuple[int, dict[str, str]]]:
-    """Each row with its line number, below the first header that has these titles. Cells keep their indentation."""
+    """Each row with its line number, below the first header that has these titles.
+
+    Titles are in lower case, without blanks. Cells keep their indentation.
+    """
     lines = text.splitlines()
     for at, header in enumerate(lines):
+        if not all(title in header.lower() for title in titles):
+            continue
+        delimiter = next((each for each in "|\t;," if each in header), None)
         spans = [found.span() for found in re.finditer("-+", "".join(lines[at + 1 : at + 2]))]
-
-        def cells(line: str, header: str = header, spans: list[tuple[int, int]] = spans) -> list[str]:
+        names = [name.lower().replace(" ", "") for name in _cells(header, delimiter, spans)]
+        if set(titles) <= set(names):
             return [
-                cell.rstrip()
-                for cell in (line.split("|") if "|" in header else (line[a:b] for a, b in spans))
-            ]
-
-        if set(titles) <= set(names := [name.strip() for name in cells(header)]):
-            return [
-                (number, dict(zip(names, cells(line), strict=False)))
+                (number, dict(zip(names, _cells(line, delimiter, spans), strict=False)))
                 for number, line in enumerate(lines[at + 1 :], start=at + 2)
-                if line.strip("- |")
+                if line.strip('-|\t;,"` ')
             ]
-    raise UnreadableFileError(f"it has no header with {' and '.join(titles)}")
+    raise UnreadableFileError(f"it has no header with {' and '.join(map(str.title, titles))}")
+
+
+def _cells(line: str, delimiter: str | None, spans: list[tuple[int, int]]) -> list[str]:
+    cells = (
+        next(csv.reader([line], delimiter=delimiter))
+        if delimiter
+        else [line[start:end] for start, end in spans]
+    )
+    return [cell.rstrip() for cell in cells]

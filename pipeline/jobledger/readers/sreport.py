@@ -39,21 +39,21 @@ def read_sreport(text: str) -> Report:
         )
     start, last = map(datetime.fromisoformat, periods[0][:2])
     report = Report(start, last + timedelta(seconds=1), _UNIT_SECONDS[unit[1]], Counter(), set(), set())
-    for number, cells in table_rows(text, "Login", "Used"):
+    for number, cells in table_rows(text, "login", "used"):
         row = {name: cell.strip() for name, cell in cells.items()}
         if (
-            not (used := re.match(r"\d+", row.get("Used", "")))
-            or not {"Cluster", "Account", "Login"} <= row.keys()
+            not (used := re.match(r"\d+", row.get("used", "")))
+            or not {"cluster", "account", "login"} <= row.keys()
         ):
             raise UnreadableFileError(
                 f"line {number} lacks a Cluster, an Account, a Login or a number under Used"
             )
-        resource = row.get("TRES Name", "cpu")
+        resource = row.get("tresname", "cpu")
         report.resources.add(resource)
-        report.clusters.add(row["Cluster"])
+        report.clusters.add(row["cluster"])
         # A row without a login is an account's sum.
-        if row["Login"]:
-            report.seconds[Key(row["Cluster"], row["Account"], row["Login"], resource)] += (
+        if row["login"]:
+            report.seconds[Key(row["cluster"], row["account"], row["login"], resource)] += (
                 int(used[0]) * report.unit_seconds
             )
     return report

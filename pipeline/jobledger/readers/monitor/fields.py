@@ -63,7 +63,7 @@ class Column(NamedTuple):
 
 
 def plain_name(name: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+|%", name.lower()))
+    return "_".join(re.findall(r"[^\W_]+|%", re.sub(r"\b([kmg]i) b\b", r"\1b", name.lower())))
 
 
 def columns_named(names: list[str], site_columns: Mapping[str, str]) -> tuple[Column, ...]:

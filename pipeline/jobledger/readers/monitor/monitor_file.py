@@ -28,6 +28,7 @@ from jobledger.text import Reject
 READER_VERSION = 1
 
 Columns = dict[str, NDArray[Any]]
+_SPREADSHEET_DAY_OF_1970 = 25569
 
 
 class Run(NamedTuple):
@@ -73,7 +74,15 @@ def _settle_times(columns: Columns, lines: Lines, warnings: list[str]) -> str | 
         raise UnreadableFileError("its times are written in several ways, or some rows have none; split it")
     if readings[0][0] != readings[-1][0] and np.ptp(readings[0]) == np.ptp(readings[-1]):
         warnings.append("its dates could have the day or the month first, and are read with the month first")
-    columns["time"] = readings[0]
+    columns["time"] = times = readings[0]
+    # A spreadsheet's dates count days since 1900, and so pass for seconds, in steps that no sampler takes.
+    if (
+        clocks == {"elapsed"}
+        and 40e6 < times.min() < times.max() < 60e6
+        and np.median(np.diff(np.unique(times))) < 10
+    ):
+        columns["time"] = np.round((times / 1000 - _SPREADSHEET_DAY_OF_1970) * 86400e3)
+        return "local"
     return clocks.pop()
 
 

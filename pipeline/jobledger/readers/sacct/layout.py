@@ -54,8 +54,11 @@ class Delimited(Columns):
         return prepared_line.split(self.separator)
 
     def trimmed(self, pieces: list[str]) -> list[str]:
-        """In sacct's spelling, without padding. Blanks around free text are padding only if the id has them too."""
-        is_padded = pieces[self.id_index] != pieces[self.id_index].strip()
+        """In sacct's spelling, without padding. Blanks around free text are padding only if other cells have them too."""
+        is_padded = any(
+            piece != piece.strip() and not kind_of(column).may_hold_newline
+            for column, piece in zip(self.columns, pieces, strict=True)
+        )
         return [
             piece
             if kind_of(column).may_hold_newline and not is_padded
