@@ -73,11 +73,18 @@ def main() -> None:
         print(f"{workers} workers; {describe_machine()}")
         run = typical([load(archive, folder, workers, sample_count) for _ in range(3)])
         show("jobledger run --archive", run)
+        one, two = (
+            run
+            if count == workers
+            else typical([load(archive, folder, count, sample_count) for _ in range(3)])
+            for count in (1, 2)
+        )
+        show("with one worker", one, f"two are {one.seconds / two.seconds:.2f} times as fast (target: 1.7)")
         parquet = dataframes(ours, archive, folder, workers, "parquet")
         show("jobledger roofline --save-format parquet", parquet)
         if arguments.reference:
             script = [sys.executable, str(arguments.reference.absolute() / "roofline_dataframes.py")]
-            for save_format, rival, target in [("both", run, 15), ("parquet", parquet, 3)]:
+            for save_format, rival, target in [("both", run, 25), ("parquet", parquet, 3)]:
                 old = dataframes(script, archive, folder, workers, save_format)
                 show(
                     f"the script, --save-format {save_format}",

@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 JOBLEDGER = [sys.executable, "-m", "jobledger"]
+# An installed package has its bytecode, and a benchmark has a warehouse and a history of its own.
+_UNSET = ("PYTHONDONTWRITEBYTECODE", "JOBLEDGER_WAREHOUSE", "JOBLEDGER_CONFIG", "DAGSTER_HOME")
+_ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in _UNSET}
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,11 @@ sys.exit(status)
 
 def measure(command: Sequence[str | Path], folder: Path) -> Measured:
     finished = subprocess.run(
-        [sys.executable, "-c", _LAUNCHER, *command], cwd=folder, capture_output=True, text=True
+        [sys.executable, "-c", _LAUNCHER, *command],
+        cwd=folder,
+        env=_ENVIRONMENT,
+        capture_output=True,
+        text=True,
     )
     if finished.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{finished.stderr[-3000:]}")
@@ -45,7 +52,7 @@ def typical(runs: Sequence[Measured]) -> Measured:
 
 
 def show(name: str, measured: Measured, remark: str = "") -> None:
-    print(f"{name:44}{measured.seconds:7.1f} s {measured.peak_gb:5.2f} GB  {remark}", flush=True)
+    print(f"{name:44}{measured.seconds:7.2f} s {measured.peak_gb:5.2f} GB  {remark}", flush=True)
 
 
 def describe_machine() -> str:

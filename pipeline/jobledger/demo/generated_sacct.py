@@ -50,18 +50,23 @@ class Totals:
     cpu_seconds: int = 0
 
 
-def write_export(path: Path, job_count: int, days: int, user_count: int, seed: int = 1) -> Totals:
-    """Three rows for each job: its own, and its batch and extern steps."""
+def write_export(
+    path: Path, job_count: int, days: int, user_count: int, first_id: int = 1_000_000, days_before: int = 0
+) -> Totals:
+    """Three rows for each job: its own, and its batch and extern steps. `days_before` have passed since FIRST_DAY."""
     totals = Totals()
     with path.open("w", encoding="utf-8") as file:
         file.write(HEADER + "\n")
-        file.writelines(_jobs(random.Random(seed), job_count, days, user_count, totals))
+        file.writelines(_jobs(job_count, days, user_count, first_id, days_before, totals))
     return totals
 
 
-def _jobs(dice: random.Random, job_count: int, days: int, user_count: int, totals: Totals) -> Iterator[str]:
+def _jobs(
+    job_count: int, days: int, user_count: int, first_id: int, days_before: int, totals: Totals
+) -> Iterator[str]:
+    dice, first_epoch = random.Random(1 + days_before), int(FIRST_DAY.timestamp()) + 86400 * days_before
     while totals.runs < job_count:
-        submit = int(FIRST_DAY.timestamp()) + totals.runs * days * 86400 // job_count + dice.randrange(60)
+        submit = first_epoch + totals.runs * days * 86400 // job_count + dice.randrange(60)
         user_number = int(user_count * dice.random() ** 2)
         user, account = f"user{user_number:03d}", _ACCOUNTS[user_number % len(_ACCOUNTS)]
         [partition] = dice.choices(_PARTITIONS, [each.popularity for each in _PARTITIONS])
@@ -74,9 +79,9 @@ def _jobs(dice: random.Random, job_count: int, days: int, user_count: int, total
         billed_tres = f"billing={cpus + 20 * gpus},{tres}"
         name = f"{dice.choice(_NAMES)}-{dice.randrange(200)}"
         task_count = min(dice.randint(4, 20) if dice.random() < 0.04 else 1, job_count - totals.runs)
-        array_id = 1_000_000 + totals.runs + task_count - 1
+        array_id = first_id + totals.runs + task_count - 1
         for task in range(task_count):
-            raw_id = 1_000_000 + totals.runs
+            raw_id = first_id + totals.runs
             job_id = f"{array_id}_{task}" if task_count > 1 else str(raw_id)
             totals.runs += 1
             start = submit + int(dice.expovariate(1 / 1500))
