@@ -55,6 +55,10 @@ end;
 create macro midnight_epoch(day, zone) as
     local_epoch(day::timestamp - interval 1 second, zone) + 1;
 
+-- Some zones' hours begin at half past.
+create macro hour_offset(zone) as midnight_epoch(date '2020-01-01', zone) % 3600;
+create macro hour_start(epoch_seconds, offset_seconds) as epoch_seconds - ((epoch_seconds - offset_seconds) % 3600 + 3600) % 3600;
+
 create macro is_midnight(wall_clock) as epoch_ms(wall_clock) % 86400000 = 0;
 
 -- Whether a record of a run that is known to be over supersedes those taken while it ran.

@@ -231,3 +231,32 @@ def test_a_wrong_organisation_is_named(ledger):
         ledger.configure(
             groups={"associations": ledger.write("   Account\n----------\ngenomics_+\n", "cut.txt")}
         ).publish()
+
+
+def test_idle_gpus_count_while_only_cpu_jobs_run_and_other_models_are_not_mixed_in(ledger):
+    later = CPU_JOB | ran("2025-06-02T19:00:00", "2025-06-02T20:00:00", "01:00:00")
+    ledger.configure(capacity=[{"gpu_model": "a100", "gpu_count": 4, "partitions": ["main"]}]).add(
+        {}, on("h100", JobID="8"), later
+    )
+    for table in ("occupancy_by_model", "occupancy_by_partition"):
+        assert ledger.rows(
+            f"select sum(gpu_hours), sum(capacity_gpu_hours) from {table} where occupancy is not null"
+        ) == [(2, 40)]
+
+
+def test_a_misspelt_partition_and_what_has_no_rate_are_named(ledger, cli):
+    rates = [{"partition": "mian", "gpu_hour": 1}, {"partition": "main", "gpu_hour": 3}]
+    ledger.configure(cost={"rates": rates}).add({"ConsumedEnergyRaw": "4294967294"}, CPU_JOB)
+    assert ledger.rows("select subject from notices where topic = 'unused_name'") == [("mian",)]
+    text = cli("statement").out
+    assert "cost 6.00. That leaves out runs without a rate, with 0.0 GPU-hours and 10.0 CPU-hours." in text
+    assert "Measured" not in text
+
+
+def test_a_group_lies_where_its_accounts_do(ledger):
+    ledger.configure(groups={"associations": LAB / "sacctmgr" / "tree.txt", "accounts": {"lasers": "beams"}})
+    assert ledger.add({"Cluster": "lab", "Account": "lasers"}).value("select units from organisation") == [
+        "physics",
+        "optics",
+        "beams",
+    ]

@@ -108,3 +108,9 @@ def test_damaged_files(ledger, kind, seed):
     )
     assert ledger.value("select count(*) from source_files") == FILES_PER_ROUND
     assert ledger.rows("from source_files where status = 'failed' and message is null") == []
+
+
+def test_a_row_that_could_be_cut_in_countless_ways_is_rejected(ledger):
+    header = "JobID|User|" + "|".join(f"note{number}" for number in range(300))
+    [batch, *_] = read_sacct(ledger.write(f"{header}\n7|ann{'|x' * 550}\n"), None, 1)
+    assert "no one way of joining" in batch.rejects[0].reason

@@ -199,3 +199,16 @@ def test_the_labs_hours_stay_and_get_phases(ledger, lab, logs_first):
     assert ledger.totals() == pytest.approx(lab.totals())
     assert ledger.gpu_hours_by_day() == pytest.approx(lab.gpu_hours_by_day())
     assert ledger.value("select gpu_hours from usage_by_phase where phase = '2_attribution'") > 800
+
+
+ONE_HOUR = "Job started at 2025-06-02 10:00:00\nGPU: NVIDIA H100\nJob finished at 2025-06-02 11:00:00\n"
+
+
+def test_a_copy_without_an_id_counts_once(ledger):
+    assert ledger.add_logs({"slurm-7654800.out": ONE_HOUR, "train.log": ONE_HOUR}).totals()[:2] == (1, 1)
+
+
+def test_ranks_that_look_like_tasks_join_the_job_that_sacct_knows(ledger):
+    ledger.add_logs({f"eval-4512345-{number}.out": ONE_HOUR for number in range(3)})
+    assert ledger.totals()[:2] == (3, 3)
+    assert ledger.add({"JobID": "4512345"}).totals()[:2] == (1, 2)

@@ -251,3 +251,18 @@ def test_public_files(ledger):
         tolerance = {"rel": 0.01} if "torn" in name else {"abs": 0.051}
         wanted = tuple(pytest.approx(float(figure), **tolerance) if figure else None for figure in figures)
         assert rows_of(ledger, name.rpartition(".")[0], FIGURES) == [wanted], name
+
+
+def test_two_nodes_in_one_file_weigh_the_same(ledger):
+    busy, idle = smi_text([90, 90]), smi_text([0, 0]).replace(".00", ".10").replace("100.100", "100.00")
+    [reading] = ledger.add({}).add_monitor({"job-7.csv": busy + idle}).readings
+    assert ledger.value("select gpu_efficiency from job_efficiency") == pytest.approx(0.45, abs=0.01)
+    assert "several nodes" in reading.messages[0]
+
+
+def test_a_trainings_epoch_is_no_clock_and_ps_counts_in_kib(ledger):
+    rows = "".join(f"{minute // 10},2025-06-02 10:{minute:02d}:00,150,2097152\n" for minute in range(60))
+    ledger.add_monitor({"job-7.csv": f"epoch,timestamp,%CPU,RSS\n{rows}"})
+    assert ledger.rows("select duration_seconds, mean_cpu_percent, peak_memory_mib from monitor_runs") == [
+        (3540, 150, 2048)
+    ]

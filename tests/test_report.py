@@ -37,7 +37,7 @@ def test_headline_figures_stand_against_the_month_before(ledger, cli):
     }
     for text in (
         "▼ 75.0%</b> from 8.0",
-        "against May 2025.",
+        "against May 2025. c1: 30 days may be missing, from 2025-05-02 on.",
         "The data ends on 2 June 2025",
         "Cost, EUR",
         "<code>[[capacity]]</code>",

@@ -2,7 +2,18 @@
 -- Grain: one row per piece.
 -- Pieces share a job_key if they name the same job; without an id, if they are of one file group or of its copy.
 
-with grouped as (
+with copied as (
+    -- What `tee` wrote has no id in its name, but the same bytes and times as Slurm's own file.
+    select
+        * replace (
+            if(is_nameless_copy, min(job_id_raw) over copies, job_id_raw) as job_id_raw,
+            if(is_nameless_copy, min(task_id) over copies, task_id) as task_id
+        )
+    from (select *, coalesce(job_id_raw, task_id) is null and start_text is not null as is_nameless_copy from stg_log_pieces)
+    window copies as (partition by digest, run_number)
+),
+
+grouped as (
     select
         *,
         bool_or(is_id_stated) over (partition by reading_id) as file_states_id,
@@ -18,7 +29,7 @@ with grouped as (
         bool_or(is_id_stated) over files as group_states_id,
         max(elapsed_seconds) over files as group_seconds,
         min(digest) over files as group_digest
-    from stg_log_pieces
+    from copied
     window files as (partition by file_group)
 ),
 

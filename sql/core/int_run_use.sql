@@ -8,8 +8,8 @@ with records as (
         requests.* replace (
             coalesce(requests.cpu_seconds, nullif(steps.cpu_seconds, 0)) as cpu_seconds,
             coalesce(nullif(steps.peak_memory_bytes, 0), requests.peak_memory_bytes) as peak_memory_bytes,
-            -- Slurm's mark for "not set" is a number near 2^64.
-            if(energy_joules > 0 and energy_joules < 1e18, energy_joules, null) as energy_joules
+            -- Slurm's mark for "not set" is 2^32 - 2, or a number near 2^64.
+            if(energy_joules > 0 and energy_joules < 1e18 and energy_joules <> 4294967294, energy_joules, null) as energy_joules
         ),
         steps.lacks_task_count,
         steps.gpu_percent_sum

@@ -4,13 +4,10 @@
 with spans as (
     select
         cluster, partition_name, allocation_key, begin_epoch, held_seconds,
-        -- Some zones' hours begin at half past.
-        begin_epoch - ((begin_epoch - hour_offset_seconds) % 3600 + 3600) % 3600 as first_hour_epoch
+        hour_start(begin_epoch, offset_seconds) as first_hour_epoch
     from int_spans
     semi join int_allocation_gpus using (allocation_key)
-    inner join (
-        select cluster, midnight_epoch(date '2020-01-01', timezone) % 3600 as hour_offset_seconds from manifest_clusters
-    ) using (cluster)
+    inner join (select cluster, hour_offset(timezone) as offset_seconds from manifest_clusters) using (cluster)
 ),
 
 cut as (

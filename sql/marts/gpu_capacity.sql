@@ -1,11 +1,9 @@
--- The GPUs that each cluster had, on the days from its first GPU use to its last.
+-- The GPUs that each cluster had, on the days from its first use to its last.
 -- Grain: one row per day, cluster, GPU model and set of partitions. Every GPU is in one row of a day.
 -- Where the settings give a model's capacity for a day, they replace sinfo's. A MIG slice is one GPU, as in gpu_hours.
 
 with days as (
-    select cluster, timezone, unnest(generate_series(first_day, last_day, interval 1 day))::date as usage_date
-    from (select cluster, min(usage_date) as first_day, max(usage_date) as last_day from usage_hourly group by cluster)
-    inner join clusters using (cluster)
+    select distinct cluster, timezone, usage_date from cluster_hours inner join clusters using (cluster)
 ),
 
 stated as (

@@ -96,6 +96,21 @@ findings as (
     select runs.cluster, 1, null, 'impossible_efficiency', null
     from int_runs as runs semi join (from job_efficiency where impossible is not null) using (run_id)
     union all
+    select coalesce(cluster, 'settings'), 0, null, 'unused_name', concat_ws(' ', cluster, partition_name)
+    from (
+        select cluster, partition_name from site_rates
+        union
+        select cluster, unnest(list_append(partitions, null)) from site_capacity
+    ) as named
+    where coalesce(cluster, partition_name) is not null and not exists (
+        select 1 from int_allocations as used
+        where used.cluster = coalesce(named.cluster, used.cluster) and coalesce(named.partition_name, used.partition_name) is not distinct from used.partition_name
+    )
+    union all
+    select cluster, run_count, null, 'shared_capacity', null
+    from tallies
+    where exists (select 1 from site_capacity where cluster is null) and (select count(distinct cluster) from tallies) > 1
+    union all
     select archived.cluster, 1, null, 'other_cluster_name', runs.cluster
     from int_archive_runs as archived
     inner join int_runs as runs on (runs.job_id_raw, runs.begin_epoch) = (archived.job_id_raw, archived.start_epoch)
@@ -119,6 +134,8 @@ advice (topic, message) as (
     ('no_roof', 'with samples but no roof; give peaks in [clusters.<cluster>.peaks.<subcluster>]'),
     ('above_roof', 'mostly above the roof, so the peaks are probably wrong; correct them in [clusters.<cluster>.peaks.<subcluster>]'),
     ('other_cluster_name', 'in the archive with the id and start of a run that sacct has under that other cluster, and counted in both'),
+    ('unused_name', 'have this cluster or partition, which a rate or a capacity names; check its spelling'),
+    ('shared_capacity', 'on one of several clusters, each of which is given every [[capacity]] that names no cluster'),
     ('untied_monitor_file', 'in monitor files that fit no job by id and time; monitor_runs.run_id is NULL for them'),
     ('impossible_efficiency', 'with an efficiency that cannot be true, and is left out; see job_efficiency.impossible'),
     ('unknown_model', 'on GPUs of unknown model; name it in [gpus.aliases], [gpus.nodes] or [gpus.partitions]'),

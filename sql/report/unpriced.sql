@@ -4,7 +4,9 @@ select
     sum(cpu_hours) filter (cost is null) as unpriced_cpu_hours,
     sum(gpu_hours) filter (estimated_kwh is null and measured_kwh is null) as unpowered_gpu_hours,
     sum(node_measured_kwh) as node_measured_kwh,
-    bool_or(estimated_kwh is not null and estimated_carbon_kg is null) as lacks_intensity,
+    sum(coalesce(measured_kwh, 0) + coalesce(estimated_kwh, 0))
+        filter (coalesce(measured_carbon_kg, estimated_carbon_kg) is null) as kwh_without_carbon,
+    (select count(distinct hour_at) from occupancy_by_model where occupancy > 1.01 and $cluster_days) as overfull_hour_count,
     (select sum(gpu_hours) from occupancy_by_model where capacity_gpu_hours is null and $cluster_days) as unplaced_gpu_hours
 from usage_costs
 where $days

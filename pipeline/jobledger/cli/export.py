@@ -10,7 +10,7 @@ from jobledger.cli.options import DAY, Place, with_place, workers_option
 from jobledger.cli.output import Output, progress, say, warn
 from jobledger.reports.catalog import find_table
 from jobledger.reports.terminal import counted
-from jobledger.reports.usage import Selection
+from jobledger.reports.usage import Selection, unmatched_names
 from jobledger.store.database import Connection, open_published
 
 QUALITIES = ("ok", "idle", "short_job", "above_roof", "no_roof", "negative")
@@ -101,10 +101,14 @@ def command(
     source_of = click.get_current_context().get_parameter_source
     if what != "roofline" and any(source_of(name) != ParameterSource.DEFAULT for name in choices):
         raise click.UsageError("The flags from --split on are for `export roofline`.")
+    if first and last and first > last:
+        raise click.UsageError("--from is after --to.")
     selection = Selection(first.date() if first else None, last.date() if last else None, clusters)
     file_format = file_format or ("csv" if output and output.suffix.lower() == ".csv" else "parquet")
     with progress(), open_published(place.warehouse) as connection:
         key = load_key(key_file or place.warehouse.pseudonym_key) if pseudonymise else None
+        for line in unmatched_names(connection, selection):
+            warn(line)
         if what == "roofline":
             target = Output(file_format, output, exact)
             _export_roofline(connection, place, selection, target, key, **choices)
@@ -120,7 +124,8 @@ def _export_table(
     table = find_table(connection, name)
     query, parameters, left_out = export_query(connection, table, selection, key)
     path = output.path or Path()
-    path = path / f"{table}.{output.format}" if path.is_dir() else path
+    path = path / f"{table}.{output.format}" if path.is_dir() or not path.suffix else path
+    path.parent.mkdir(parents=True, exist_ok=True)
     replace(output, path=path).write(connection, query, parameters)
     if left_out:
         warn(f"Left out as free text: {', '.join(left_out)}.")

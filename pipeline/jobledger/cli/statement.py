@@ -9,6 +9,7 @@ from jobledger.reports.statement import make_statement
 from jobledger.reports.statement_text import FORMATS
 from jobledger.reports.usage import Selection, unmatched_names
 from jobledger.store.database import open_published
+from jobledger.store.manifest import load_manifest
 
 _FORMAT_OF_ENDING = {".tex": "latex", ".json": "json"}
 
@@ -25,9 +26,12 @@ _FORMAT_OF_ENDING = {".tex": "latex", ".json": "json"}
 @with_place
 def command(selection: Selection, chosen: str | None, output: Path | None, place: Place) -> None:
     """Write a paper's compute section: hours by phase and GPU model, and how much rests on guesses."""
+    from jobledger.reports.freshness import gaps_within, missing_days
+
     with open_published(place.warehouse) as connection:
         statement = make_statement(connection, selection)
-        for line in unmatched_names(connection, selection):
+        missing = missing_days(connection, load_manifest(place.warehouse))
+        for line in unmatched_names(connection, selection) + gaps_within(missing, selection):
             warn(line)
     left_out = statement.assumed_run_count + statement.unmeasured_run_count + statement.undated_gpu_hours
     if not (statement.gpu_hours or statement.cpu_hours or left_out):

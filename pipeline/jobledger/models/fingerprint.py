@@ -15,7 +15,7 @@ from jobledger.store.warehouse import Warehouse
 
 _NO_BEARING_ON_TABLES = {
     *("warehouse", "memory_limit", "worker_timeout_seconds", "sources", "logs", "archive"),
-    *("first_day", "pull", "schedule", "report"),
+    *("first_day", "pull", "schedule"),
 }
 
 

@@ -4,6 +4,8 @@ from datetime import UTC, date, datetime, timedelta
 
 from jobledger.config import Settings
 from jobledger.day_ranges import as_ranges, days_in, range_text
+from jobledger.reports.terminal import counted
+from jobledger.reports.usage import Selection
 from jobledger.store.database import Connection
 from jobledger.store.manifest import Manifest
 
@@ -43,6 +45,15 @@ def gap_lines(connection: Connection, manifest: Manifest) -> list[str]:
                 f"{cluster}: days may be missing: {named}{more}. Export them, or use `run --pull --from DAY --to DAY`."
             )
     return lines
+
+
+def gaps_within(missing: dict[str, set[date]], selection: Selection) -> list[str]:
+    first, last = selection.first_day or date.min, selection.last_day or date.max
+    return [
+        f"{cluster}: {counted(len(days), 'day')} may be missing, from {days[0]} on."
+        for cluster in selection.clusters or missing
+        if (days := sorted(day for day in missing.get(cluster, ()) if first <= day <= last))
+    ]
 
 
 def _age(moment: datetime) -> str:

@@ -48,6 +48,7 @@ class Footprint:
     cost: float | None
     currency: str | None
     unpriced_gpu_hours: float | None
+    unpriced_cpu_hours: float | None
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ _FOOTPRINT = """
         sum(coalesce(measured_kwh, 0) + coalesce(estimated_kwh, 0)) filter (grid_grams_per_kwh is null),
         list(distinct pue order by pue) filter (grid_grams_per_kwh is not null),
         list(distinct grid_grams_per_kwh order by grid_grams_per_kwh) filter (grid_grams_per_kwh is not null),
-        total(cost), any_value(currency), sum(gpu_hours) filter (cost is null)
+        total(cost), any_value(currency), sum(gpu_hours) filter (cost is null), sum(cpu_hours) filter (cost is null)
     from usage_costs inner join clusters using (cluster)
     where {condition}
 """

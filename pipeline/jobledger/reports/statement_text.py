@@ -131,12 +131,10 @@ def _footprint(used: Footprint) -> Iterator[str]:
     if used.unpowered_gpu_hours:
         yield f"There is no energy figure for {format_hours(used.unpowered_gpu_hours)} GPU-hours on GPUs of unknown power."
     if used.cost is not None:
-        rest = (
-            f", without {format_hours(used.unpriced_gpu_hours)} GPU-hours that have no rate"
-            if used.unpriced_gpu_hours
-            else ""
-        )
-        yield f"At the site's rates it cost {used.cost:,.2f} {used.currency}".rstrip() + f"{rest}."
+        yield f"At the site's rates it cost {used.cost:,.2f} {used.currency}".rstrip() + "."
+        if used.unpriced_gpu_hours or used.unpriced_cpu_hours:
+            gpu, cpu = format_hours(used.unpriced_gpu_hours), format_hours(used.unpriced_cpu_hours)
+            yield f"That leaves out runs without a rate, with {gpu} GPU-hours and {cpu} CPU-hours."
 
 
 def _share(share: Share) -> str:

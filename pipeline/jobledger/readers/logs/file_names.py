@@ -14,6 +14,9 @@ MAX_JOB_ID = 67_108_863
 _SLURMS_OWN = re.compile(
     r"(?:^|[-_.])(?:slurm|job|jobid)[-_.]?(\d+(?:_\d+)?)(?![^\W_])|^(\d{3,}(?:_\d+)?)$", re.I
 )
+# %A-%a or %A.%a, and submitit's %j_%t_log, whose last number is a rank.
+_TASK_AT_END = re.compile(r"(?<=\d{5})[-.](\d{1,5})$")
+_SUBMITIT = re.compile(r"(\d+(?:_\d+)?)_\d+_log")
 _NUMBER = re.compile(r"(?:^|(?<=[-_.]))([1-9]\d*(?:_\d{1,5}|_4294967294)?)(?=$|[-_.])")
 _NOT_A_JOB_BEFORE = re.compile(
     r"(?:seed|steps?|iters?|epochs?|ckpt|checkpoint|size|port|pid|samples|\bn)[-_.]$", re.I
@@ -36,7 +39,11 @@ def read_file_name(name: str) -> Finding:
     stem = parts["stem"] if parts else name
     if parts and parts["id"]:
         add_job_id(finding, re.sub("[.-]", "_", parts["id"]), Rank.SCRIPT, line)
-    elif (own := _SLURMS_OWN.search(stem)) and not (own[2] and _DATE.match(own[2])):
+    elif submitit := _SUBMITIT.fullmatch(stem):
+        add_job_id(finding, submitit[1], Rank.SCRIPT, line)
+    elif (own := _SLURMS_OWN.search(stem := _TASK_AT_END.sub(r"_\1", stem))) and not (
+        own[2] and _DATE.match(own[2])
+    ):
         add_job_id(finding, own[1] or own[2], Rank.SCRIPT, line)
     else:
         stem = _DATE.sub("date", stem)

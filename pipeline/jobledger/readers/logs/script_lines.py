@@ -59,6 +59,8 @@ _DURATIONS = [
 _PROGRESS = re.compile(r"\b(?:epoch|step|iter|iteration|batch|eta|remaining)\b|%|it/s|\d/\d", re.I)
 _STATE = re.compile(r"\b(?:Job ?)?State *: *([A-Z_]+)")
 _OPTION = re.compile(r"(?<![\w-])(--[a-z-]+|-[NpAJCG])(?:=| +)[\"']?([^\s\"']+)")
+_SBATCH = re.compile(r"\bsbatch +-")
+_OWN_COMMAND = re.compile(r"(?:submit ?line|command(?: line)?|submitted (?:with|as))\W+(?:\S*/)?sbatch", re.I)
 _VARIABLE = re.compile(r"\bSLURM_([A-Z_]+)(?: *= *|: +)[\"']?([^\s\"'|$]+)")
 _SETTINGS = {
     setting: meaning
@@ -113,7 +115,9 @@ def read_state(excerpt: Excerpt, line: Line) -> Iterator[Finding]:
 
 
 def read_options(excerpt: Excerpt, line: Line) -> Iterator[Finding]:
-    if "##SBATCH" not in line.text and "# #SBATCH" not in line.text:
+    # A job that runs sbatch, or says how to, speaks of another job.
+    is_of_another = _SBATCH.search(line.text) and not _OWN_COMMAND.search(line.text)
+    if "##SBATCH" not in line.text and "# #SBATCH" not in line.text and not is_of_another:
         yield Finding("options", line.offset, line.end_offset, _option_facts(line.text))
 
 

@@ -43,7 +43,7 @@ _PATTERNS = {
     "some_memory": f"{_MEMORY}(?:_?used|_usage)?|used_{_MEMORY}",
     "power_watts": "(?:gpu_)?(?:power|pwr)(?:_draw|_usage)?(?:_instant|_average)?|watts",
     "temperature_celsius": "(?:gpu_)?(?:temp|temperature)(?:_gpu)?|gtemp",
-    "cpu_percent": f"(?:process_|proc_|job_)?cpu(?:_{_USE})?",
+    "cpu_percent": f"(?:process_|proc_|job_)?cpu(?:_{_USE})?|%_cpu|pcpu",
     "memory_mib": f"(?:process|proc|job)_(?:{_MEMORY}|rss)|rss|{_MEMORY}_rss",
     "node_memory_mib": f"(?:system|sys|host|node)_(?:{_MEMORY}|ram)(?:_used)?|ram(?:_used|_usage)?",
     "allocated_cpus": "allocated_cpus",
@@ -67,7 +67,18 @@ def plain_name(name: str) -> str:
 
 
 def columns_named(names: list[str], site_columns: Mapping[str, str]) -> tuple[Column, ...]:
-    columns = [_column(plain_name(name), site_columns) for name in names]
+    names = [plain_name(name) for name in names]
+    columns = [_column(name, site_columns) for name in names]
+    # Beside another clock, `epoch` counts a training's rounds. And ps gives RSS in KiB.
+    has_other_clock = any(
+        each.field in ("time", "elapsed_seconds") and name != "epoch"
+        for name, each in zip(names, columns, strict=True)
+    )
+    for position, name in enumerate(names):
+        if name == "epoch" and name not in site_columns:
+            columns[position] = Column(None) if has_other_clock else Column("time", "epoch")
+        elif name == "rss" and {"%_cpu", "%_mem", "pcpu"} & set(names):
+            columns[position] = columns[position]._replace(unit="kib")
     fields = {column.field for column in columns}
     # A bare `memory_used` is the GPU's, unless the file is about the CPU or names the GPU's memory too.
     is_gpus = "gpu_memory_mib" not in fields and (

@@ -18,6 +18,7 @@ from jobledger.readers.monitor.lines import Lines, read_lines
 from jobledger.readers.monitor.timeline import (
     MAX_GPUS,
     Integers,
+    evened_out,
     moment_starts,
     positions_in_bursts,
     steady_times,
@@ -53,7 +54,7 @@ def read_monitor_file(path: Path, site_columns: Mapping[str, str]) -> MonitorFil
     _settle_units(columns, lines, warnings)
     columns["mark"] = np.searchsorted(lines.header_lines, columns.pop("line")).astype(np.int32)
     labels = list(lines.labels.codes)
-    runs = [_run(own, clock, labels, path) for own in _split_by_job_and_host(columns)]
+    runs = [_run(own, clock, labels, path, warnings) for own in _split_by_job_and_host(columns)]
     return MonitorFile(runs, sorted(lines.rejects), warnings)
 
 
@@ -111,7 +112,9 @@ def _split_by_job_and_host(columns: Columns) -> Iterator[Columns]:
         yield {name: values[rows] for name, values in columns.items()}
 
 
-def _run(columns: Columns, clock: str | None, labels: list[str | None], path: Path) -> Run:
+def _run(
+    columns: Columns, clock: str | None, labels: list[str | None], path: Path, warnings: list[str]
+) -> Run:
     went_back = False
     if clock:
         columns["time"], went_back = steady_times(columns["time"], clock)
@@ -143,6 +146,11 @@ def _run(columns: Columns, clock: str | None, labels: list[str | None], path: Pa
         "gpu_names": _gpu_names(columns.get("gpu_name"), gpus, seen, labels),
     }
     numbers = np.cumsum(is_first, dtype=np.int32) - 1
+    if times is not None and (even := evened_out(times[is_first])) is not None:
+        times = even[numbers]
+        warnings.append(
+            "several nodes or samplers seem to share it, and are read as one; give each its own file"
+        )
     samples = {
         "sample_number": arrow_array(numbers),
         "leads_moment": arrow_array(is_first),

@@ -62,3 +62,26 @@ def moment_starts(gpus: Integers, times: Floats | None) -> NDArray[np.bool_]:
     if times is not None and is_first.sum() > 1 and not is_first.all():
         is_first[1:] |= np.diff(times) > 0.9 * max(np.median(np.diff(times[is_first])), MAX_BURST_STEP_MS)
     return is_first
+
+
+def evened_out(moments: Floats) -> Floats | None:
+    """If several samplers took turns in the file, their times at even steps.
+
+    Otherwise the one that wrote just before the pause would stand for nearly all the time.
+    """
+    steps = np.diff(moments[:10_000])
+    for count in range(2, min(17, len(steps) // 4)):
+        rounds = np.convolve(steps, np.ones(count), "valid")
+        (low, high), (shortest, longest) = (
+            np.quantile(rounds, [0.1, 0.9]),
+            np.quantile(steps, [0.05, 1 - 0.5 / count]),
+        )
+        if (
+            low >= 1000
+            and high < 1.15 * low
+            and longest > 2 * shortest + 1000 * (moments[:100] % 1000 == 0).all()
+        ):
+            return np.round(
+                np.convolve(np.pad(moments, (count - 1, 0), "edge"), np.ones(count), "valid") / count
+            )
+    return None

@@ -52,7 +52,8 @@ def header_layout(lines: Sequence[bytes]) -> Layout | None:
         return _delimited_header(header, delimiter)
     if not all(map(field_named, names)):
         return None
-    return _aligned_layout(column_names(names), lines) or _delimited_header(header, " ")
+    aligned = _aligned_layout(column_names(names), lines)
+    return aligned or (None if "  " in header.strip() else _delimited_header(header, " "))
 
 
 def _delimited_header(header: str, delimiter: str) -> Delimited | None:

@@ -9,6 +9,8 @@ from jobledger.readers.sacct.fields import ACCOUNTED_FIELDS, TRES, Kind, kind_of
 MAX_EXTRA_FIELDS = 256
 # Outside the accounted columns, a Slurm release may print something that the patterns do not know.
 MAX_MISFITS = 1
+# Many columns of free text side by side could be filled in countless ways.
+MAX_TRIES = 50_000
 _TIME_OR_DURATION = re.compile(r"[\dT -]*\d\d:\d\d:\d\d")
 
 
@@ -26,11 +28,14 @@ def realign(pieces: Sequence[str], columns: Sequence[str], delimiter: str) -> li
         return None
     # The best ways to fill the columns so far, by how many of the extra pieces they have used up.
     ways = {0: [Candidate(0, 0, (), ())]}
+    tries = 0
     for index, column in enumerate(columns):
         extended: dict[int, list[Candidate]] = {}
         for used, candidates in ways.items():
             rest = pieces[index + used : index + extra + 1]
             for taken, step in _cells(column, rest, delimiter, len(columns)):
+                if (tries := tries + 1) > MAX_TRIES:
+                    return None
                 extended.setdefault(used + taken, []).extend(_joined(before, step) for before in candidates)
         ways = {used: best for used, candidates in extended.items() if (best := _best_two(candidates))}
     best = ways.get(extra, [])

@@ -1,5 +1,6 @@
 """Writes reports: one, one for each group or user, or those that the settings ask for."""
 
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,6 +16,8 @@ from jobledger.store.database import Connection, open_published
 from jobledger.store.files import write_atomically
 from jobledger.store.manifest import load_manifest
 from jobledger.store.warehouse import Warehouse
+
+log = logging.getLogger(__name__)
 
 
 def write_reports(
@@ -54,10 +57,11 @@ def _each(
     connection: Connection, selection: Selection, output: Path, per: str
 ) -> Iterator[tuple[Path, Selection]]:
     column, (condition, parameters) = DIMENSIONS[per][0], selection.where()
-    query = (
-        f"select distinct {column} from usage_daily where {column} is not null and {condition} order by all"
-    )
+    query = f"select distinct {column} from usage_daily where {condition} order by all"
     for (name,) in connection.execute(query, parameters).fetchall():
+        if name is None:
+            log.warning("Some usage has no %s, and is on none of these pages.", per)
+            continue
         # Some file systems ignore letter case.
         is_plain = re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,80}", name)
         stem = (
@@ -65,5 +69,9 @@ def _each(
             if is_plain
             else f"{re.sub(r'[^A-Za-z0-9]+', '_', name)[:40]}-{xxhash.xxh3_64_hexdigest(name.encode())[:8]}"
         )
-        path = output.with_stem(f"{output.stem}-{stem}") if output.suffix else output / f"{stem}.html"
+        path = (
+            output.with_stem(f"{output.stem}-{stem}")
+            if output.suffix.lower() in (".html", ".htm")
+            else output / f"{stem}.html"
+        )
         yield path, replace(selection, **{f"{per}s": (name,)})  # type: ignore[arg-type]

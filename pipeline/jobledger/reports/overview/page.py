@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any
 
 from jobledger.reports.formats import write_csv_rows
+from jobledger.reports.freshness import gaps_within
 from jobledger.reports.html.page import render_page
 from jobledger.reports.overview import cells
 from jobledger.reports.overview.periods import days_with_usage, period_before, period_text, step_of
@@ -32,7 +33,7 @@ _HEADLINES = (
 def report_page(connection: Connection, selection: Selection, gaps: dict[str, set[date]]) -> str:
     """`gaps` has each cluster's missing days."""
     known = days_with_usage(connection, selection)
-    first, last = selection.first_day or (known and known[0]), selection.last_day or (known and known[1])
+    first, last = _bounds(selection, known) if known else (selection.first_day, selection.last_day)
     step = step_of(max(first, known[0]), min(last, known[1])) if known and first and last else "day"
     queries = Queries(connection, selection, step)
     [(currency, clusters, has_departments)] = connection.execute(
@@ -41,21 +42,12 @@ def report_page(connection: Connection, selection: Selection, gaps: dict[str, se
     ).fetchall()
     clusters = list(selection.clusters) or clusters or []
 
-    before, comparison = None, "There is no earlier period to compare with."
-    if known and first and last and known[0] < first <= last:
-        days = period_before(first, last)
-        before = Queries(connection, replace(selection, first_day=days[0], last_day=days[1])).run("headline")
-        partly = (
-            f", whose data begins only on {period_text(known[0], known[0])}" if known[0] > days[0] else ""
-        )
-        comparison = f"Changes are against {period_text(*days)}{partly}."
-    if known and last and last > known[1]:
-        comparison += f" The data ends on {period_text(known[1], known[1])}."
+    earlier, comparison = _comparison(selection, known, gaps) if known else (None, "")
+    before = Queries(connection, earlier).run("headline") if earlier else None
 
     sections = list(Sections(queries, selection, step, currency, has_departments=has_departments))
     headline = queries.run("headline")
     notes = [
-        *_gap_notes(gaps, clusters, first, last),
         *_left_out(queries, headline),
         *usage_caveats(connection, selection, of_weights=False),
     ]
@@ -79,19 +71,36 @@ def report_page(connection: Connection, selection: Selection, gaps: dict[str, se
     )
 
 
+def _comparison(
+    selection: Selection, known: tuple[date, date], gaps: dict[str, set[date]]
+) -> tuple[Selection | None, str]:
+    """The period before, and what to know of it. `known` are the first and last day with usage."""
+    first, last = _bounds(selection, known)
+    earlier, sentences = None, ["There is no earlier period to compare with."]
+    if known[0] < first:
+        days = period_before(first, last)
+        earlier, sentences = (
+            replace(selection, first_day=days[0], last_day=days[1]),
+            [f"Changes are against {period_text(*days)}."],
+        )
+        sentences += gaps_within(gaps, earlier)
+        if known[0] > days[0]:
+            sentences.append(f"The data begins on {period_text(known[0], known[0])}.")
+    if last > known[1]:
+        sentences.append(f"The data ends on {period_text(known[1], known[1])}.")
+    return earlier, " ".join(sentences + gaps_within(gaps, selection))
+
+
+def _bounds(selection: Selection, known: tuple[date, date]) -> tuple[date, date]:
+    first = selection.first_day or min(known[0], selection.last_day or date.max)
+    return first, selection.last_day or max(known[1], first)
+
+
 def _tiles(headline: Result, before: Result | None) -> Iterator[dict[str, Any]]:
     [now], [then] = headline.records(), before.records() if before else [{}]
     for column in _HEADLINES:
         change = cells.change(column, now[column], then.get(column))
         yield {"column": column, "value": now[column], "before": then.get(column), "change": change}
-
-
-def _gap_notes(
-    gaps: dict[str, set[date]], clusters: list[str], first: date | None, last: date | None
-) -> Iterator[str]:
-    for cluster in clusters:
-        if days := sorted(day for day in gaps.get(cluster, ()) if first and last and first <= day <= last):
-            yield f"{len(days):,} of the period's days may be missing for {cluster}; the first is {days[0]}."
 
 
 def _left_out(queries: Queries, headline: Result) -> Iterator[str]:
@@ -109,8 +118,10 @@ def _left_out(queries: Queries, headline: Result) -> Iterator[str]:
         yield f"Energy leaves out {format_hours(left['unpowered_gpu_hours'])} GPU-hours on models of unknown power."
     if left["node_measured_kwh"]:
         yield f"{left['node_measured_kwh']:,.1f} kWh are sacct's, for whole nodes: too much for jobs that shared one."
-    if left["lacks_intensity"]:
-        yield "There is no carbon figure without `grid_grams_per_kwh` under `[energy]` in the settings."
+    if left["kwh_without_carbon"]:
+        yield f"Carbon leaves out {left['kwh_without_carbon']:,.1f} kWh for want of `grid_grams_per_kwh` in the settings."
+    if left["overfull_hour_count"]:
+        yield f"In {left['overfull_hour_count']:,} hours, jobs held more GPUs of a model than its capacity. Check that."
 
 
 def _csv_address(result: Result) -> str:
