@@ -1,13 +1,15 @@
 -- Conversions that several models share. Instants are whole seconds since 1970, named *_epoch.
 
 -- [D-][HH:]MM:SS[.mmm]
+-- A cast that fails is slow, and so is a slice of text. So the usual forms come first, here and below.
 create macro duration_seconds(text) as case
     when text = '00:00:00' then 0
-    when strlen(text) = 8 and text like '__:__:__'
-        then try_cast(text[1:2] as int) * 3600 + try_cast(text[4:5] as int) * 60 + try_cast(text[7:8] as int)
+    when text = '' then null
+    when text like '__:__:__' and text < '24' then epoch(try_cast(text as time))
+    when text like '__:__.___' and text < '60' then epoch(try_cast('00:' || text as time))
     else
         if(contains(text, '-'), try_cast(split_part(text, '-', 1) as bigint) * 86400, 0)
-        + coalesce(try_cast(split_part(split_part(text, '-', -1), ':', -3) as bigint), 0) * 3600
+        + if(text like '%:%:%', try_cast(split_part(split_part(text, '-', -1), ':', 1) as bigint), 0) * 3600
         + try_cast(split_part(split_part(text, '-', -1), ':', -2) as bigint) * 60
         + try_cast(split_part(text, ':', -1) as double)
 end;
@@ -15,10 +17,10 @@ end;
 create macro whole_seconds(text) as try_cast(duration_seconds(text) as bigint);
 
 -- Without --noconvert, sacct may print 2048 as 2K.
-create macro count_of(text) as coalesce(
+create macro count_of(text) as case when text <> '' then coalesce(
     try_cast(text as int),
     try_cast(try_cast(text[:-2] as double) * case upper(text[-1]) when 'K' then 1024 when 'M' then 1048576 end as int)
-);
+) end;
 
 create macro tres_count(tres, name) as
     count_of(split_part(split_part(',' || lower(tres), ',' || name || '=', 2), ',', 1));
@@ -76,16 +78,21 @@ create macro log_epoch(text, zoned, zone) as case
 end;
 
 -- Slurm's sizes are binary. A number without a letter is in the unit given.
-create macro size_bytes(text, unit_bytes) as case text[-1]
-    when 'K' then try_cast(text[:-2] as double) * 1024
-    when 'M' then try_cast(text[:-2] as double) * 1048576
-    when 'G' then try_cast(text[:-2] as double) * 1073741824
-    when 'T' then try_cast(text[:-2] as double) * 1099511627776
-    when 'P' then try_cast(text[:-2] as double) * 1125899906842624
-    else try_cast(text as double) * unit_bytes
+create macro size_bytes(text, unit_bytes) as case when text <> '' then
+    try_cast(rtrim(text, 'KMGTP') as double) * case
+        when ends_with(text, 'K') then 1024
+        when ends_with(text, 'M') then 1048576
+        when ends_with(text, 'G') then 1073741824
+        when ends_with(text, 'T') then 1099511627776
+        when ends_with(text, 'P') then 1125899906842624
+        else unit_bytes
+    end
 end;
 
 create macro tres_text(tres, name) as split_part(split_part(',' || tres, ',' || name || '=', 2), ',', 1);
 
 -- The time that a sample stands for in an integral: up to the next one, unless that is across a gap.
 create macro bridged_seconds(interval_ms, max_interval_ms) as if(interval_ms <= max_interval_ms, interval_ms / 1000, null);
+
+-- Its weight in a mean. Never zero, since every reading of a GPU may share its time with the next.
+create macro sample_weight(seconds, usual_interval_ms) as greatest(coalesce(seconds, nullif(usual_interval_ms, 0) / 1000, 1), 1e-9);

@@ -114,3 +114,15 @@ def test_a_row_that_could_be_cut_in_countless_ways_is_rejected(ledger):
     header = "JobID|User|" + "|".join(f"note{number}" for number in range(300))
     [batch, *_] = read_sacct(ledger.write(f"{header}\n7|ann{'|x' * 550}\n"), None, 1)
     assert "no one way of joining" in batch.rejects[0].reason
+
+
+def test_a_gpu_whose_only_reading_shares_its_time_with_the_next(ledger):
+    lines = (
+        smi_text([50, 10], [0]).splitlines(keepends=True)
+        + smi_text([50], [0, 60, 120]).splitlines(keepends=True)[1:]
+    )
+    ledger.add_monitor({"job-7.csv": "".join(lines).replace(".001", ".000")})
+    assert ledger.rows("select round(weighted_gpu_util_percent) from monitor_gpus order by gpu_index") == [
+        (50,),
+        (10,),
+    ]

@@ -6,7 +6,7 @@ with cut as (
     select
         matches.run_id, reading_id, run_number, samples.gpu_index, samples.gpu_util_percent, samples.power_watts,
         bridged_seconds(samples.interval_ms, files.max_interval_ms) as seconds,
-        coalesce(seconds, nullif(files.usual_interval_ms, 0) / 1000, 1) as weight
+        sample_weight(seconds, files.usual_interval_ms) as weight
     from (from int_monitor_matches where from_offset_ms is not null) as matches
     inner join stg_monitor_runs as files using (reading_id, run_number)
     inner join raw_monitor_samples as samples using (reading_id, run_number)

@@ -18,7 +18,7 @@ moments as (
     select
         samples.*,
         bridged_seconds(samples.interval_ms, files.max_interval_ms) as seconds,
-        coalesce(seconds, nullif(files.usual_interval_ms, 0) / 1000, 1) as weight
+        sample_weight(seconds, files.usual_interval_ms) as weight
     from raw_monitor_samples as samples
     inner join stg_monitor_runs as files using (reading_id, run_number)
     where samples.leads_moment

@@ -4,7 +4,8 @@
 with runs as (
     select run_id, cluster, node_list, coalesce(start_epoch, 0) as start_epoch
     from int_known_runs
-    where exists (select 1 from int_node_gpus) and node_list is not null
+    semi join int_node_gpus using (cluster)
+    where node_list is not null
         and len(regexp_extract_all(alloc_tres, 'gres/gpu[:=]')) = 1 and contains(alloc_tres, 'gres/gpu=')
 ),
 

@@ -3,17 +3,15 @@
 -- A step's memory is that of all its tasks: their total if sacct gives it, else the mean or the largest times their number.
 -- Kept as a view.
 
-with typed as (
+-- A macro works its argument out again at each mention, so the texts are found in a step of their own.
+with texts as (
     select
         (reading_id::bigint << 36) + run_line as record_id,
-        duration_seconds(TotalCPU) as cpu_seconds,
+        TotalCPU,
         count_of(NTasks) as task_count,
-        size_bytes(coalesce(MaxRSS, tres_text(TRESUsageInMax, 'mem')), 1) as largest_task_bytes,
-        coalesce(
-            size_bytes(tres_text(TRESUsageInTot, 'mem'), 1),
-            size_bytes(coalesce(AveRSS, tres_text(TRESUsageInAve, 'mem')), 1) * task_count,
-            largest_task_bytes * task_count
-        ) as all_tasks_bytes,
+        coalesce(MaxRSS, tres_text(TRESUsageInMax, 'mem')) as largest_text,
+        coalesce(AveRSS, tres_text(TRESUsageInAve, 'mem')) as mean_text,
+        tres_text(TRESUsageInTot, 'mem') as total_text,
         if(
             contains(coalesce(TRESUsageInTot, TRESUsageInAve, TRESUsageInMax), 'gpuutil'),
             coalesce(
@@ -24,6 +22,15 @@ with typed as (
         ) as gpu_percent_sum
     from raw_sacct_steps
     where run_line is not null
+),
+
+typed as (
+    select
+        *,
+        duration_seconds(TotalCPU) as cpu_seconds,
+        size_bytes(largest_text, 1) as largest_task_bytes,
+        coalesce(size_bytes(total_text, 1), size_bytes(mean_text, 1) * task_count, largest_task_bytes * task_count) as all_tasks_bytes
+    from texts
 )
 
 select

@@ -110,11 +110,24 @@ def _sound_rows(rows: pa.Table) -> NDArray[np.bool_]:
 
 def _fits(values: pa.ChunkedArray, kind: fields.Kind) -> NDArray[np.bool_]:
     pattern = f"^(?:{kind.pattern})$"
+    if kind is fields.TIME and (is_usual := _usual_times(values)) is not None:
+        is_usual[~is_usual] = pc.match_substring_regex(values.filter(~is_usual), pattern)
+        return is_usual
     # Most columns have few distinct values, and finding those is cheaper than matching every row.
     repeats = kind not in (fields.JOB_ID, fields.TIME)
     if repeats and pc.all(pc.match_substring_regex(pc.unique(values), pattern)).as_py():
         return np.ones(len(values), bool)
     return np.array(pc.match_substring_regex(values, pattern), bool)
+
+
+def _usual_times(values: pa.ChunkedArray) -> NDArray[np.bool_] | None:
+    """Which have sacct's own length, if all of those are sound. Arrow's cast is far quicker than the pattern."""
+    is_usual = pc.equal(pc.binary_length(values), len("2025-10-30T08:00:06"))
+    try:
+        first, last = pc.min_max(values.filter(is_usual).cast(pa.timestamp("s")).cast(pa.int64())).values()
+    except pa.ArrowInvalid:
+        return None
+    return np.array(is_usual, bool) if first.is_valid and first.as_py() >= 0 and last.as_py() < 4e9 else None
 
 
 def _stretches(text: bytes, is_suspect: NDArray[np.bool_]) -> Iterator[tuple[int, list[str]]]:
