@@ -4,8 +4,7 @@
 with runs as (
     select run_id, cluster, node_list, coalesce(start_epoch, 0) as start_epoch
     from int_known_runs
-    semi join int_node_gpus using (cluster)
-    where node_list is not null
+    where exists (select 1 from int_node_gpus) and node_list is not null
         and len(regexp_extract_all(alloc_tres, 'gres/gpu[:=]')) = 1 and contains(alloc_tres, 'gres/gpu=')
 ),
 
