@@ -60,6 +60,7 @@ def dataframes(program: list[str], archive: Path, folder: Path, workers: int, sa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=3000)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--workers", type=int, default=min(os.cpu_count() or 1, 12))
     parser.add_argument("--reference", type=Path, help="the folder of roofline_dataframes.py")
     arguments = parser.parse_args()
@@ -71,12 +72,12 @@ def main() -> None:
         packed_gb = sum(path.stat().st_size for path in archive.rglob("*.gz")) / 1e9
         print(f"{arguments.jobs:,} jobs, {sample_count:,} samples, {packed_gb:.2f} GB packed")
         print(f"{workers} workers; {describe_machine()}")
-        run = typical([load(archive, folder, workers, sample_count) for _ in range(3)])
+        run = typical([load(archive, folder, workers, sample_count) for _ in range(arguments.rounds)])
         show("jobledger run --archive", run)
         one, two = (
             run
             if count == workers
-            else typical([load(archive, folder, count, sample_count) for _ in range(3)])
+            else typical([load(archive, folder, count, sample_count) for _ in range(arguments.rounds)])
             for count in (1, 2)
         )
         show("with one worker", one, f"two are {one.seconds / two.seconds:.2f} times as fast (target: 1.7)")

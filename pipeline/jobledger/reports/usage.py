@@ -58,44 +58,42 @@ class Selection:
         return condition.replace("usage_date", f"timezone({zone}, {moment})::date"), parameters
 
 
-def usage_query(dimension: str, selection: Selection) -> tuple[str, list[Any]]:
+def select_usage(connection: Connection, dimension: str, selection: Selection) -> str:
+    """Makes the table `selected_usage`, so that the days are gone through once. Returns the query of its rows."""
     name, expression = DIMENSIONS[dimension]
     order = name if dimension in _PERIODS else f"gpu_hours desc nulls last, cpu_hours desc nulls last, {name}"
-    condition, parameters = selection.where()
     table = (
         "usage_daily left join organisation using (cluster, group_name)"
         if name == "department"
         else "usage_daily"
     )
-    return (
-        f"select {expression} as {name}, total(columns('_hours$')) from {table} where {condition} "
-        f"group by all order by {order}",
+    condition, parameters = selection.where()
+    connection.execute(
+        f"create or replace temp table selected_usage as select {expression} as label, gpu_model, total(columns('_hours$')), "
+        f"bool_or(gpu_hours is null or cpu_hours is null) as has_unknown "
+        f"from {table} where {condition} group by all",
         parameters,
     )
+    return f"select label as {name}, total(columns('_hours$')) from selected_usage group by label order by {order}"
 
 
-def usage_total(connection: Connection, selection: Selection) -> tuple[Any, ...]:
-    condition, parameters = selection.where()
-    query = f"select 'total', total(columns('_hours$')) from usage_daily where {condition}"
-    return connection.execute(query, parameters).fetchall()[0]
+def usage_total(connection: Connection) -> tuple[Any, ...]:
+    return connection.execute("select 'total', total(columns('_hours$')) from selected_usage").fetchall()[0]
 
 
 def usage_caveats(connection: Connection, selection: Selection, *, of_weights: bool = True) -> list[str]:
-    """What the selected figures guess or leave out."""
-    condition, parameters = selection.where()
+    """What the figures of `select_usage` guess or leave out."""
     [(doubtful, doubtful_models, unrated, unweighted, unweighted_models, has_unknown)] = connection.execute(
-        f"""
+        """
         select
             sum(gpu_hours) filter (factor_doubt is not null),
             string_agg(distinct gpu_model, ', ' order by gpu_model) filter (factor_doubt is not null),
             sum(gpu_hours) filter (h200_factor is null),
             sum(gpu_hours) filter (weight is null),
             string_agg(distinct gpu_model, ', ' order by gpu_model) filter (weight is null),
-            bool_or(gpu_hours is null or cpu_hours is null)
-        from usage_daily left join gpu_catalog using (gpu_model)
-        where {condition}
-        """,
-        parameters,
+            bool_or(has_unknown)
+        from selected_usage left join gpu_catalog using (gpu_model)
+        """
     ).fetchall()
     caveats = [
         doubtful
@@ -112,10 +110,12 @@ def usage_caveats(connection: Connection, selection: Selection, *, of_weights: b
 
 
 def _undated_caveat(connection: Connection, selection: Selection) -> str | None:
+    if not (selection.first_day or selection.last_day):
+        return None
     condition, parameters = selection.where(with_undated=True)
     query = f"select count(*), sum(gpu_hours), sum(cpu_hours) from usage_daily where usage_date is null and {condition}"
     [(rows, gpu_hours, cpu_hours)] = connection.execute(query, parameters).fetchall()
-    if not rows or not (selection.first_day or selection.last_day):
+    if not rows:
         return None
     return f"Runs with no date are in no period: {format_hours(gpu_hours)} GPU-hours, {format_hours(cpu_hours)} CPU-hours."
 
