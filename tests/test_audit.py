@@ -93,7 +93,7 @@ def test_same_values_as_the_script(ledger, cli):
             for count in (1, 4)
         ),
         *(
-            "NVIDIA A40\nsbatch --gres=gpu:2",
+            "NVIDIA A40\nCommand: sbatch --gres=gpu:2",
             "GPU: H100",
             "AllocTRES=cpu=8,gres/gpu=2\nRunning on A100",
             "--gres=gpu:3",

@@ -73,7 +73,9 @@ def test_wrong_call_exits_with_2_and_writes_nothing(cli, arguments, message):
     assert not Path("warehouse").exists()
 
 
-def test_settings_give_sources_and_a_change_shows_in_status_until_the_next_run(cli, ledger):
+def test_settings_give_sources_and_a_change_shows_in_status_until_the_next_run(cli, ledger, monkeypatch):
+    # Where there is an sacct, init turns the pull on.
+    monkeypatch.setenv("PATH", str(Path.cwd()))
     ledger.write(export_text({}), "exports/a.txt")
     assert (cli("init").status, cli("init").status) == (0, 1)
     with Path("jobledger.toml").open("a") as settings:

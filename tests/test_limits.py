@@ -75,7 +75,7 @@ def test_every_source_past_its_limits(ledger, archive):
             "is not a duration"
             in connection.sql("select reason from rejects where path like '%values.txt'").fetchall()[0][0]
         )
-    assert "4,000,000,000" in capped("seff-array", "2", "--sacct", "sacct/values.txt").stdout
+    assert "PENDING: 4000000000" in capped("seff-array", "2", "--sacct", "sacct/values.txt").stdout
 
 
 @pytest.mark.parametrize(

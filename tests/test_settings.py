@@ -19,7 +19,7 @@ from jobledger.store.warehouse import find_warehouse
         ("timezone = 'Mars/Olympus'", "timezone: 'Mars/Olympus' is not a time zone"),
         ("[gpus.weights]\na100 = -1", "gpus.weights.a100"),
         ("[gpus.nodes]\n'g[1-' = 'a100'", "not a host list"),
-        ("timezone = ", "end of document"),
+        ("timezone = ", "line 1, column 12"),
     ],
 )
 def test_mistake_is_named(text, message):
