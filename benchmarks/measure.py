@@ -12,7 +12,6 @@ from pathlib import Path
 JOBLEDGER = [sys.executable, "-m", "jobledger"]
 # An installed package has its bytecode, and a benchmark has a warehouse and a history of its own.
 _UNSET = ("PYTHONDONTWRITEBYTECODE", "JOBLEDGER_WAREHOUSE", "JOBLEDGER_CONFIG", "DAGSTER_HOME")
-_ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in _UNSET}
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def measure(command: Sequence[str | Path], folder: Path) -> Measured:
     finished = subprocess.run(
         [sys.executable, "-c", _LAUNCHER, *command],
         cwd=folder,
-        env=_ENVIRONMENT,
+        env={name: value for name, value in os.environ.items() if name not in _UNSET},
         capture_output=True,
         text=True,
     )
