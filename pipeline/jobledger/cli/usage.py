@@ -4,7 +4,7 @@ from jobledger.cli.options import Place, with_place, with_selection
 from jobledger.cli.output import Output, warn, with_output
 from jobledger.reports.formats import columns_of
 from jobledger.reports.terminal import print_shares
-from jobledger.reports.usage import DIMENSIONS, Selection, select_usage, usage_caveats, usage_total
+from jobledger.reports.usage import DIMENSIONS, SelectedUsage, Selection
 from jobledger.store.database import open_published
 from jobledger.store.warehouse import Warehouse
 
@@ -21,15 +21,15 @@ def command(dimension: str, selection: Selection, output: Output, place: Place) 
 
 def show_usage(warehouse: Warehouse, dimension: str, selection: Selection, output: Output) -> None:
     with open_published(warehouse) as connection:
-        query = select_usage(connection, dimension, selection)
+        usage = SelectedUsage(connection, selection, dimension)
         if output.format == "table":
-            result = connection.execute(query)
+            result = connection.execute(usage.rows_query())
             columns, rows = columns_of(result), result.fetchall()
-            total = usage_total(connection)
+            total = usage.total()
             share_of = "gpu_hours" if total[columns.index("gpu_hours")] else "cpu_hours"
             with output.open() as file:
                 print_shares(file, columns, rows, total, share_of)
         else:
-            output.write(connection, query)
-        for caveat in usage_caveats(connection, selection):
+            output.write(connection, usage.rows_query())
+        for caveat in usage.caveats():
             warn(caveat)

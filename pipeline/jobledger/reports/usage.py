@@ -58,55 +58,65 @@ class Selection:
         return condition.replace("usage_date", f"timezone({zone}, {moment})::date"), parameters
 
 
-def select_usage(connection: Connection, dimension: str, selection: Selection) -> str:
-    """Makes the table `selected_usage`, so that the days are gone through once. Returns the query of its rows."""
-    name, expression = DIMENSIONS[dimension]
-    order = name if dimension in _PERIODS else f"gpu_hours desc nulls last, cpu_hours desc nulls last, {name}"
-    table = (
-        "usage_daily left join organisation using (cluster, group_name)"
-        if name == "department"
-        else "usage_daily"
-    )
-    condition, parameters = selection.where()
-    connection.execute(
-        f"create or replace temp table selected_usage as select {expression} as label, gpu_model, total(columns('_hours$')), "
-        f"bool_or(gpu_hours is null or cpu_hours is null) as has_unknown "
-        f"from {table} where {condition} group by all",
-        parameters,
-    )
-    return f"select label as {name}, total(columns('_hours$')) from selected_usage group by label order by {order}"
+class SelectedUsage:
+    """Rows, total and caveats from one pass over the days, kept in a temporary table: one per connection."""
 
+    def __init__(self, connection: Connection, selection: Selection, dimension: str = "gpu") -> None:
+        self.connection = connection
+        self.selection = selection
+        self.dimension = dimension
+        name, expression = DIMENSIONS[dimension]
+        table = (
+            "usage_daily left join organisation using (cluster, group_name)"
+            if name == "department"
+            else "usage_daily"
+        )
+        condition, parameters = selection.where()
+        connection.execute(
+            f"create or replace temp table selected_usage as select {expression} as label, gpu_model, "
+            "total(columns('_hours$')), bool_or(gpu_hours is null or cpu_hours is null) as has_unknown "
+            f"from {table} where {condition} group by all",
+            parameters,
+        )
 
-def usage_total(connection: Connection) -> tuple[Any, ...]:
-    return connection.execute("select 'total', total(columns('_hours$')) from selected_usage").fetchall()[0]
+    def rows_query(self) -> str:
+        name, _ = DIMENSIONS[self.dimension]
+        largest_first = f"gpu_hours desc nulls last, cpu_hours desc nulls last, {name}"
+        order = name if self.dimension in _PERIODS else largest_first
+        return f"select label as {name}, total(columns('_hours$')) from selected_usage group by label order by {order}"
 
+    def total(self) -> tuple[Any, ...]:
+        query = "select 'total', total(columns('_hours$')) from selected_usage"
+        return self.connection.execute(query).fetchall()[0]
 
-def usage_caveats(connection: Connection, selection: Selection, *, of_weights: bool = True) -> list[str]:
-    """What the figures of `select_usage` guess or leave out."""
-    [(doubtful, doubtful_models, unrated, unweighted, unweighted_models, has_unknown)] = connection.execute(
-        """
-        select
-            sum(gpu_hours) filter (factor_doubt is not null),
-            string_agg(distinct gpu_model, ', ' order by gpu_model) filter (factor_doubt is not null),
-            sum(gpu_hours) filter (h200_factor is null),
-            sum(gpu_hours) filter (weight is null),
-            string_agg(distinct gpu_model, ', ' order by gpu_model) filter (weight is null),
-            bool_or(has_unknown)
-        from selected_usage left join gpu_catalog using (gpu_model)
-        """
-    ).fetchall()
-    caveats = [
-        doubtful
-        and f"{format_hours(doubtful)} GPU-hours rest on a guessed or disputed H200 factor ({doubtful_models}).",
-        unrated and f"h200_hours leaves out {format_hours(unrated)} GPU-hours on models without a factor.",
-        of_weights
-        and unweighted
-        and f"weighted_gpu_hours leaves out {format_hours(unweighted)} GPU-hours without a weight ({unweighted_models}).",
-        has_unknown and "Some runs have unknown hours and are left out; `jobledger status` says which.",
-        _undated_caveat(connection, selection),
-        *unmatched_names(connection, selection),
-    ]
-    return [caveat for caveat in caveats if caveat]
+    def caveats(self, *, of_weights: bool = True) -> list[str]:
+        """What the selected figures guess or leave out."""
+        sums = self.connection.execute(
+            """
+            select
+                sum(gpu_hours) filter (factor_doubt is not null),
+                string_agg(distinct gpu_model, ', ' order by gpu_model) filter (factor_doubt is not null),
+                sum(gpu_hours) filter (h200_factor is null),
+                sum(gpu_hours) filter (weight is null),
+                string_agg(distinct gpu_model, ', ' order by gpu_model) filter (weight is null),
+                bool_or(has_unknown)
+            from selected_usage left join gpu_catalog using (gpu_model)
+            """
+        ).fetchall()
+        [(doubtful, doubtful_models, unrated, unweighted, unweighted_models, has_unknown)] = sums
+        caveats = [
+            doubtful
+            and f"{format_hours(doubtful)} GPU-hours rest on a guessed or disputed H200 factor ({doubtful_models}).",
+            unrated
+            and f"h200_hours leaves out {format_hours(unrated)} GPU-hours on models without a factor.",
+            of_weights
+            and unweighted
+            and f"weighted_gpu_hours leaves out {format_hours(unweighted)} GPU-hours without a weight ({unweighted_models}).",
+            has_unknown and "Some runs have unknown hours and are left out; `jobledger status` says which.",
+            _undated_caveat(self.connection, self.selection),
+            *unmatched_names(self.connection, self.selection),
+        ]
+        return [caveat for caveat in caveats if caveat]
 
 
 def _undated_caveat(connection: Connection, selection: Selection) -> str | None:

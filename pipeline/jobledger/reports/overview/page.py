@@ -15,7 +15,7 @@ from jobledger.reports.overview.periods import days_with_usage, period_before, p
 from jobledger.reports.overview.queries import Queries, Result
 from jobledger.reports.overview.sections import Panel, Sections
 from jobledger.reports.terminal import format_hours
-from jobledger.reports.usage import Selection, select_usage, usage_caveats
+from jobledger.reports.usage import SelectedUsage, Selection
 from jobledger.store.database import Connection
 
 _HEADLINES = (
@@ -47,10 +47,9 @@ def report_page(connection: Connection, selection: Selection, gaps: dict[str, se
 
     sections = list(Sections(queries, selection, step, currency, has_departments=has_departments))
     headline = queries.run("headline")
-    select_usage(connection, "gpu", selection)
     notes = [
         *_left_out(queries, headline),
-        *usage_caveats(connection, selection, of_weights=False),
+        *SelectedUsage(connection, selection).caveats(of_weights=False),
     ]
     names = [name for column, names in selection.names().items() if column != "cluster" for name in names]
     return render_page(
