@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from jobledger.defs.home import dagster_home
+from jobledger.defs.home import dagster_home, open_instance
 from jobledger.store.warehouse import Warehouse
 
 # Dagster has been seen to ignore a signal for minutes.
@@ -31,6 +31,8 @@ def log_path(warehouse: Warehouse) -> Path:
 def running_servers(
     warehouse: Warehouse, config: Path | None, listener: socket.socket, token: str, *, read_only: bool
 ) -> Iterator[list[subprocess.Popen[bytes]]]:
+    # Each server would otherwise create the history, and both at once.
+    open_instance(warehouse).dispose()
     # Dagster's processes talk over sockets in the temporary folder, and only its owner can enter this one.
     with (
         tempfile.TemporaryDirectory(prefix="jobledger-", ignore_cleanup_errors=True) as private,
