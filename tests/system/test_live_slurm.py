@@ -121,6 +121,20 @@ def dagster_runs(address):
     return [{tag["key"] for tag in run["tags"]} for run in runs if run["status"] == "SUCCESS"]
 
 
+def see_groups(page, *groups):
+    """Dagster draws only what is in view, and fits its graph to the pane on some loads but not on others."""
+    page.get_by_text("raw", exact=True).first.wait_for()
+
+    def are_in_view():
+        if all(page.get_by_text(group, exact=True).first.is_visible() for group in groups):
+            return True
+        # A double click on the background fits it.
+        page.locator("[data-svg-viewport]").dblclick(position={"x": 60, "y": 120})
+        return False
+
+    wait_until(are_in_view)
+
+
 def test_a_backfill_in_the_browser_is_one_run_and_publishes_its_days(slurm):
     days = slurm.days
     with running_ui() as address, new_page() as page:
@@ -129,7 +143,7 @@ def test_a_backfill_in_the_browser_is_one_run_and_publishes_its_days(slurm):
             urllib.request.urlopen(f"{base}graphql")
         page.goto(address)
         page.goto(f"{base}locations/jobledger/jobs/nightly")
-        page.get_by_text("marts", exact=True).first.wait_for()
+        see_groups(page, "marts")
         page.get_by_role("button", name="Materialize all").click()
         page.get_by_role("dialog").get_by_role("textbox").fill(f"[{days[0]}...{days[2]}]")
         page.keyboard.press("Enter")
@@ -138,8 +152,7 @@ def test_a_backfill_in_the_browser_is_one_run_and_publishes_its_days(slurm):
         wait_until(lambda: dagster_runs(address), 400)
         assert ["dagster/asset_partition_range_start" in tags for tags in dagster_runs(address)] == [True]
         page.goto(f"{base}asset-groups")
-        for group in ("sources", "raw", "staging", "core", "marts"):
-            page.get_by_text(group, exact=True).first.wait_for()
+        see_groups(page, "sources", "raw", "staging", "core", "marts")
         screenshot(page, "graph")
         page.goto(f"{base}assets/usage_daily")
         page.get_by_text("weighted_gpu_hours").first.wait_for()
