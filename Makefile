@@ -31,7 +31,7 @@ test: install .venv/old-duckdb
 	$@/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
-# Needs Debian 12 and root: it installs Slurm, MariaDB and Chromium, and starts them on 127.0.0.1.
+# Needs Debian 12 and root: it installs Slurm, MariaDB, Prometheus and Chromium, and starts them on 127.0.0.1.
 test-system: install .venv/focus
 	tests/system/install-packages
 	$(BIN)/pytest tests/system -m system --numprocesses 2 --dist loadgroup
@@ -54,6 +54,7 @@ bench: install
 	$(BIN)/python benchmarks/load_archive.py $(if $(REFERENCE),--reference $(REFERENCE))
 	$(BIN)/python benchmarks/read_logs.py $(if $(REFERENCE),--reference $(REFERENCE))
 	$(BIN)/python benchmarks/load_monitor.py
+	$(BIN)/python benchmarks/load_prometheus.py
 	$(BIN)/python benchmarks/seff_array.py $(if $(REFERENCE),--reference $(REFERENCE))
 
 docs: install

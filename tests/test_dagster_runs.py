@@ -18,6 +18,8 @@ from jobledger.defs.watch import Watcher
 from jobledger.ingest.file_load import FileLoad
 from jobledger.sources.sacct.pull.load import PullLoad
 from jobledger.store.manifest import Manifest, PullState, load_manifest, save_manifest
+from prometheus_day import dcgm
+from prometheus_servers import Scrapes, stand_in_prometheus
 
 REFUSED = "sacct: error: Problem talking to the database: Connection refused\n"
 RAW_PULL = dg.AssetKey("raw_pull")
@@ -165,6 +167,25 @@ def test_a_pull_that_reports_a_failure_publishes_the_rest_and_marks_no_day(
     assert (run_count(), instance.get_materialized_partitions(RAW_PULL)) == (1, set())
 
 
+def test_a_backfill_past_retention_marks_only_days_with_samples_and_holds_no_pull_back(
+    ledger, instance, monkeypatch
+):
+    slurm = FakeSlurm(ledger.folder, monkeypatch)
+    slurm.submit(1, "2025-06-02 10:00", 1)
+    slurm.at("2025-06-10 02:30")
+    with stand_in_prometheus(
+        dcgm(Scrapes(), "g01", 0, 50, "2025-06-04T00:00:00", "2025-06-07T00:00:00")
+    ) as server:
+        ledger.write(
+            f'timezone = "{NEW_YORK}"\npull.enabled = true\nprometheus.url = "{server.url}"', "jobledger.toml"
+        )
+        assert not launch(instance, tags=FIVE_DAYS).success
+    assert "2025-06-01 to 2025-06-03 (UTC): no GPU metrics" in findings(instance)["raw_prometheus"]
+    assert (run_count(), len(instance.get_materialized_partitions(RAW_PULL))) == (1, 5)
+    mark_days(instance, ledger.warehouse, ledger.configure(timezone=str(NEW_YORK)).settings)
+    assert instance.get_materialized_partitions(dg.AssetKey("raw_prometheus")) == {"2025-06-04", "2025-06-05"}
+
+
 def partitioned_assets():
     graph = definitions(SitePaths()).resolve_asset_graph()
     return {node.key.to_user_string() for node in graph.asset_nodes if node.partitions_def}
@@ -174,7 +195,7 @@ def test_the_days_shown_are_the_whole_days_that_status_lists(ledger, instance, m
     slurm = FakeSlurm(ledger.folder, monkeypatch)
     slurm.submit(1, "2025-06-02 10:00", 1)
     ledger.configure(timezone=str(NEW_YORK), first_day=date(2025, 4, 20)).pull(slurm.at("2025-06-04 02:30"))
-    mark_days(instance, ledger.warehouse)
+    mark_days(instance, ledger.warehouse, ledger.settings)
     days = {str(date(2025, 4, 20) + timedelta(number)) for number in range(45)}
     assert (max(days), instance.get_materialized_partitions(RAW_PULL)) == ("2025-06-03", days)
     assert partitioned_assets() == {"raw_pull"}
@@ -182,14 +203,14 @@ def test_the_days_shown_are_the_whole_days_that_status_lists(ledger, instance, m
     manifest = load_manifest(ledger.warehouse)
     manifest.pulls["pull:sacct"].whole_days = [(date(2025, 6, 1), date(2025, 6, 2))]
     save_manifest(ledger.warehouse, manifest)
-    mark_days(instance, ledger.warehouse)
+    mark_days(instance, ledger.warehouse, ledger.settings)
     assert instance.get_materialized_partitions(RAW_PULL) == {"2025-06-01", "2025-06-02"}
 
 
 def test_an_archive_has_every_day_up_to_its_latest_job(ledger, instance, archive):
     for number, day in enumerate([2, 4]):
         archive.add(number, start=int(datetime(2025, 6, day, 10, tzinfo=NEW_YORK).timestamp()))
-    mark_days(instance, ledger.load_archive(archive.root).publish().warehouse)
+    mark_days(instance, ledger.load_archive(archive.root).publish().warehouse, ledger.settings)
     assert partitioned_assets() == {"raw_roofline"}
     marked = instance.get_materialized_partitions(dg.AssetKey("raw_roofline"))
     assert marked == {"2025-06-02", "2025-06-03", "2025-06-04"}

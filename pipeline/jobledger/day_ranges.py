@@ -1,7 +1,7 @@
 """Sets of days, as inclusive ranges."""
 
 from collections.abc import Iterable, Iterator
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 DayRange = tuple[date, date]
 
@@ -19,6 +19,12 @@ def as_ranges(days: Iterable[date], max_days: int | None = None) -> Iterator[Day
         first, last = first or day, day
     if first and last:
         yield first, last
+
+
+def utc_days(days: DayRange, zone: tzinfo) -> DayRange:
+    """Those that the zone's days overlap."""
+    first, last = datetime.combine(days[0], time.min, zone), datetime.combine(days[1], time.max, zone)
+    return first.astimezone(UTC).date(), last.astimezone(UTC).date()
 
 
 def range_text(days: DayRange) -> str:

@@ -13,6 +13,7 @@ from jobledger.config.groups import Groups, Tree
 from jobledger.errors import UnreadableFileError, WrongCallError, cause_of
 from jobledger.formats.text import whole_text
 from jobledger.sources.logs.source import LogSettings, with_log_settings
+from jobledger.sources.prometheus.source import PrometheusSettings, Server
 from jobledger.sources.registry import SOURCES
 from jobledger.sources.sacct.pull.source import PullSettings
 
@@ -65,6 +66,11 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
             else section
         )
 
+    def with_token_file(server: Server) -> Server:
+        return server.model_copy(update={"token_file": anchored(server.token_file)})
+
+    prometheus = settings.section(PrometheusSettings)
+    servers = {name: with_token_file(server) for name, server in prometheus.servers.items()}
     sources = {
         kind: [str(folder / Path(path).expanduser()) for path in paths]
         for kind, paths in settings.sources
@@ -82,6 +88,7 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
             "report": settings.report.model_copy(update={"output": anchored(settings.report.output)}),
             "sources": settings.sources.model_copy(update=sources),
             "pull": with_command(settings.section(PullSettings)),
+            "prometheus": with_token_file(prometheus).model_copy(update={"servers": servers}),
             "clusters": {name: with_command(cluster) for name, cluster in settings.clusters.items()},
         }
     )

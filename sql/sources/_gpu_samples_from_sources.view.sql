@@ -3,5 +3,5 @@
 
 select
     null::bigint as record_id, null::int as gpu_index, null::bigint as offset_ms, null::double as seconds,
-    null::double as weight, null::double as percent, null::double as power_watts
+    null::double as weight, null::double as percent, null::double as memory_mib, null::double as power_watts
 where false

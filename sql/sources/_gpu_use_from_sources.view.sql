@@ -3,5 +3,6 @@
 
 select
     null::bigint as record_id, null::int as gpu_index, null::double as percent, null::double as peak_percent,
-    null::double as sampled_seconds, null::double as energy_kwh, null::double as power_seconds
+    null::double as sampled_seconds, null::double as memory_mib, null::double as peak_memory_mib,
+    null::double as peak_power_watts, null::double as energy_kwh, null::double as power_seconds
 where false

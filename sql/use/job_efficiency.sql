@@ -128,6 +128,7 @@ select
             if(lacks_step_times and memory is not null, 'memory of the largest step: the export does not say which steps overlapped', null),
             if(is_whole and gpu_count > 0, gpu_peak_doubt, null),
             if(gpu_means is null, gpu_means_problem, null),
+            if(gpu_basis = 'samples', sampling_note, null),
             if(gpu_basis = 'samples' and sees_other_gpus, 'the sampler saw more GPUs than the job held: the busiest are taken', null)
         ),
         ''

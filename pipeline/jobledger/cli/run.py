@@ -20,10 +20,9 @@ from jobledger.sources.registry import SOURCES
 
 def with_sources(command: Command) -> Command:
     for source in reversed(SOURCES):
-        kind: dict[str, Any] = (
-            {"multiple": True, "metavar": "PATH"} if source.example_path else {"is_flag": True}
-        )
-        help_text = source.flag_help + " May repeat." * bool(source.example_path)
+        metavar = "URL" if source.takes_url else "PATH" if source.example_path else None
+        kind: dict[str, Any] = {"multiple": True, "metavar": metavar} if metavar else {"is_flag": True}
+        help_text = source.flag_help + " May repeat." * bool(metavar)
         command = click.option(f"--{source.name}", help=help_text, **kind)(command)
     return command
 
@@ -35,7 +34,11 @@ def with_sources(command: Command) -> Command:
 @columns_option
 @assume_gpus_option
 @click.option(
-    "--from", "first", type=DAY, metavar="DAY", help="Pull, or read archived jobs again, from this day on."
+    "--from",
+    "first",
+    type=DAY,
+    metavar="DAY",
+    help="Ask a server, or read archived jobs again, from this day on.",
 )
 @click.option("--to", "last", type=DAY, metavar="DAY", help="The last such day, inclusive.")
 @workers_option

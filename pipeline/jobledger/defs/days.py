@@ -4,13 +4,16 @@ The warehouse knows them. Dagster's history does not: old runs are deleted from 
 """
 
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 import dagster as dg
 
 from jobledger.config import Settings
-from jobledger.day_ranges import days_in
+from jobledger.day_ranges import days_in, utc_days
 from jobledger.errors import JobledgerError
+from jobledger.ingest.clusters import site_zone
+from jobledger.ingest.source import Source
 from jobledger.sources.registry import SOURCES
 from jobledger.sources.sacct.pull.source import SOURCE as PULL
 from jobledger.store.database import open_published
@@ -52,15 +55,40 @@ def _archived_days(warehouse: Warehouse, manifest: Manifest) -> set[date]:
     return set()
 
 
-def mark_days(instance: dg.DagsterInstance, warehouse: Warehouse) -> None:
+def dated_days(manifest: Manifest, kind: str, zone: ZoneInfo) -> set[date]:
+    """The zone's days of which the readings, which are by the days of UTC, have all."""
+    reach = {
+        each.day: each.read_until
+        for each in manifest.loaded(kind)
+        if each.day and each.read_until and each.record_count
+    }
+
+    def is_held(day: date) -> bool:
+        first, last = utc_days((day, day), zone)
+        return (
+            first in reach
+            and last in reach
+            and reach[last] >= datetime.combine(day + timedelta(1), time(), zone)
+        )
+
+    return set(filter(is_held, days_in((day - timedelta(1), day + timedelta(1)) for day in reach)))
+
+
+def _held_days(source: Source, warehouse: Warehouse, settings: Settings) -> set[date]:
+    manifest = load_manifest(warehouse)
+    if source.dated_tables:
+        return dated_days(manifest, source.name, ZoneInfo(site_zone(settings, manifest)))
+    return pulled_days(manifest) if source is PULL else _archived_days(warehouse, manifest)
+
+
+def mark_days(instance: dg.DagsterInstance, warehouse: Warehouse, settings: Settings) -> None:
     """The latest first, since years of them take a while."""
     for source in [each for each in SOURCES if each.is_daily]:
         key = dg.AssetKey(source.asset)
         # Before the manifest is read, which then has all that a running backfill has marked.
         marked = instance.get_materialized_partitions(key)
-        manifest = load_manifest(warehouse)
-        held = set(map(str, pulled_days(manifest) if source is PULL else _archived_days(warehouse, manifest)))
-        if source is PULL and marked - held:
+        held = set(map(str, _held_days(source, warehouse, settings)))
+        if (source is PULL or source.dated_tables) and marked - held:
             # Dagster's SQLite storage cannot take back single days.
             instance.wipe_assets([key])
             marked = set()

@@ -13,7 +13,7 @@ from jobledger.defs.origin import give_runs_an_origin
 from jobledger.defs.site_paths import SitePaths
 from jobledger.defs.steps import RunNotes, cause_text
 from jobledger.defs.verdict import STEP_NAME, BadOutcome
-from jobledger.ingest.source import Load, Request
+from jobledger.ingest.source import Load, Request, Source
 from jobledger.site import Site
 from jobledger.sources.registry import SOURCES
 
@@ -55,7 +55,7 @@ def _job(site: Site, notes: RunNotes) -> dg.JobDefinition:
 
 def _run_config(site: Site, loads: Mapping[str, Load], strict: bool, full: bool = False) -> dict[str, Any]:
     """All that the UI needs to do the same again, from another folder."""
-    steps = {source.asset: _flags(loads[source.name].request) for source in SOURCES}
+    steps = {source.asset: _flags(source, loads[source.name].request) for source in SOURCES}
     request = loads[SOURCES[0].name].request
     build = {
         "only_if_changed": True,
@@ -76,6 +76,8 @@ def _run_config(site: Site, loads: Mapping[str, Load], strict: bool, full: bool 
     }
 
 
-def _flags(request: Request) -> dict[str, Any]:
-    paths = request.paths and [str(Path(path).expanduser().absolute()) for path in request.paths]
+def _flags(source: Source, request: Request) -> dict[str, Any]:
+    paths = request.paths and [
+        path if source.takes_url else str(Path(path).expanduser().absolute()) for path in request.paths
+    ]
     return {flag: getattr(request, flag) for flag in SourceConfig.model_fields} | {"paths": paths}

@@ -48,7 +48,10 @@ def _raw_asset(source: Source, days: dg.DailyPartitionsDefinition | None) -> dg.
                     load = _backfill(source, site.open(), config, backfilled)
                 else:
                     load = run_load(source, site.open(), config, None)
+                if notes.has_failed_step:
+                    publish_if_changed(site.open())
         except dg.Failure as failure:
+            notes.has_failed_step = True
             # The step that judges the loads is not reached.
             yield failed_check(read_check(source), failure)
             raise

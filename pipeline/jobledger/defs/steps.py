@@ -22,6 +22,8 @@ class RunNotes:
     loads: dict[str, Load] = field(default_factory=dict)
     # By the asset whose check shows them.
     warnings: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    # Dagster then skips the models.
+    has_failed_step: bool = False
     # What the build says of itself.
     rebuilt: str | None = None
 

@@ -50,7 +50,7 @@ class Watcher:
             reload()
         if self._marks_days:
             with open_instance(warehouse) as instance:
-                mark_days(instance, warehouse)
+                mark_days(instance, warehouse, site.settings)
         self._stamps = stamps
 
 

@@ -63,6 +63,11 @@ def files_under(manifest: Manifest, source: str) -> list[SourceFile]:
     """The entries of a file, a folder or a glob. The files need not exist any more."""
     if source.startswith(PULL_PREFIX):
         return [file for file in manifest.files if file.path == source]
+    # A server's days are named `kind:server/day`.
+    if days := [
+        file for file in manifest.files if file.day and source in (file.path, file.path.rpartition("/")[0])
+    ]:
+        return days
     path = Path(path_text(absolute(source)))
     # An archive is known by its real place, also when it was named through a link.
     for folder in (path, path.resolve()):

@@ -96,6 +96,8 @@ class Source:
     flag_help: str
     # For the settings' template. Without one, its flag takes no path.
     example_path: str | None = None
+    # Whether its flag takes the addresses of servers. Its load gets them as `paths`.
+    takes_url: bool = False
     asset: str
     description: str
     # Whether its asset is partitioned by day, and it takes --from and --to.
@@ -104,6 +106,8 @@ class Source:
     raw_tables: Mapping[str, Schema]
     # Without these, its models are built whole whenever it has news.
     job_ids: JobIds | None = None
+    # The raw tables whose readings each have a `day`. A range of job ids is shown the days on which its runs ran.
+    dated_tables: Sequence[str] = ()
     # What makes its Load from a Request, as module:name. It is imported only for a run, since readers are slow to import.
     loader: str
     settings: type[Section] | None = None

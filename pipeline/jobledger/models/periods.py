@@ -12,8 +12,12 @@ _DAY_ZERO = "date '0001-01-01'"
 DAY_NUMBER = f"greatest(usage_date - {_DAY_ZERO}, 0)"
 
 
+def day_number(day: date) -> int:
+    return day.toordinal() - 1
+
+
 def days_span(first: date, after: date) -> Span:
-    return Span(first.toordinal() - 1, after.toordinal() - 1)
+    return Span(day_number(first), day_number(after))
 
 
 def day_filter(span: Span) -> str:

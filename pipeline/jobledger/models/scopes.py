@@ -14,6 +14,8 @@ from jobledger.models.graph import Query, load_checks, load_models
 WHOLE, RANGE, DAY = "whole", "range", "day"
 # Where this has rows, the range's figures depend on the time of the build.
 CLOCK_MODEL = "_future_runs"
+# Its days choose what the range sees of the raw tables that are kept by day.
+DAYS_MODEL = "_run_days"
 
 _RUNS_PREFIX = "_runs_from_"
 _FOLDERS_BY_RANGE = ("sources", "ledger", "use")
@@ -107,5 +109,5 @@ class Plan:
             or (is_checked and not query.is_published)
             or query.is_check
             or bool(query.kept_for)
-            or name == CLOCK_MODEL
+            or name in (CLOCK_MODEL, DAYS_MODEL)
         )

@@ -2,17 +2,18 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 from jobledger.models.book_tables import BOOK_TABLES, book_select, book_state
 from jobledger.models.cache import Contents, Piece
+from jobledger.models.dated_tables import DatedTables
 from jobledger.models.fingerprint import digest_of
 from jobledger.models.graph import SHAPE_ENDING, with_sources
 from jobledger.models.id_index import IdIndex
 from jobledger.models.periods import DAY_NUMBER, Periods, day_filter
 from jobledger.models.ranges import IdRanges
-from jobledger.models.scopes import CLOCK_MODEL, DAY, RANGE, WHOLE, Plan
+from jobledger.models.scopes import CLOCK_MODEL, DAY, DAYS_MODEL, RANGE, WHOLE, Plan
 from jobledger.models.spans import Span
 from jobledger.models.stored_inputs import range_readings, raw_schemas, raw_selects
 from jobledger.models.tables import EncodedInput, ModelSource, files_select
@@ -46,6 +47,7 @@ class Stages:
             name: digest_of([part.name for part in manifest.parts if f"raw_{part.table}" == name])
             for name in self._raw
         }
+        self._dated = DatedTables(warehouse, manifest, sources)
         self._gpu_names = digest_of(workers.settings.gpus.model_dump_json())
         self._earlier_pieces = list(self._cache.pieces.values())
         self._fingerprints: dict[tuple[str, Span], str] = {}
@@ -121,6 +123,8 @@ class Stages:
     def _state(self, table: str, scope: str, span: Span) -> object:
         """Differs whenever what a model of this scope and span sees of the table does."""
         own_scope = self.plan.scopes.get(table)
+        if table in self._dated and scope == RANGE:
+            return self._dated.state(table, self._days_of(span))
         if table in self._raw and scope == RANGE:
             raw_name = table.removeprefix("raw_")
             if own_scope == RANGE:
@@ -141,6 +145,9 @@ class Stages:
             is_sliced = scope == RANGE and piece.has_record_id
             return self._ranges.record_state(piece, span) if is_sliced else piece.contents.get(0)
         return self._periods.state(table, span) if scope == DAY else list(self.fingerprints(table))
+
+    def _days_of(self, span: Span) -> Collection[int]:
+        return self._cache.pieces[self._fingerprint(DAYS_MODEL, span)].contents.keys()
 
     def _input(self, name: str, scope: str, span: Span) -> EncodedInput:
         if name == "manifest_readings" and scope == RANGE:
@@ -195,6 +202,8 @@ class Stages:
         own_scope = self.plan.scopes.get(table)
         if table in BOOK_TABLES:
             return book_select(self._book, table, span)
+        if table in self._dated and scope == RANGE:
+            return self._dated.select(table, self._days_of(span))
         if table in self._raw:
             is_ranged = own_scope == scope == RANGE
             return (
@@ -214,6 +223,8 @@ class Stages:
 
     def _has_rows(self, name: str, scope: str, span: Span) -> bool:
         """Whether a source's model may have any. One that reads no record has none."""
+        if name in self._dated and scope == RANGE:
+            return bool(self._dated.parts(name, self._days_of(span)))
         if name in self._raw:
             table = name.removeprefix("raw_")
             if self.plan.scopes.get(name) == scope == RANGE:
@@ -231,7 +242,8 @@ class Stages:
         scope = self.plan.scopes[name]
         if scope == WHOLE and (self.plan.is_read_by(name, RANGE) or self.plan.is_read_by(name, DAY)):
             return "0"
-        return DAY_NUMBER if scope == RANGE and self.plan.is_read_by(name, DAY) else None
+        is_dated = name == DAYS_MODEL or (scope == RANGE and self.plan.is_read_by(name, DAY))
+        return DAY_NUMBER if is_dated else None
 
     def _kept(self, name: str, span: Span) -> list[Piece]:
         return [

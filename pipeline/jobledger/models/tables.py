@@ -1,7 +1,7 @@
 """Hands Python's values and Parquet files to SQL as tables."""
 
 import glob
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -57,6 +57,9 @@ class ModelSource(Protocol):
 
     @property
     def raw_tables(self) -> Mapping[str, Schema]: ...
+
+    @property
+    def dated_tables(self) -> Sequence[str]: ...
 
     @property
     def inputs(self) -> Callable[[Manifest, Settings], Inputs]: ...

@@ -11,5 +11,6 @@ _FOLDERS = [
     "logs",
     "monitor",
     "archive",
+    "prometheus",
 ]
 SOURCES: list[Source] = [import_module(f"jobledger.sources.{folder}.source").SOURCE for folder in _FOLDERS]

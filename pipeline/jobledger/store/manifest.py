@@ -60,8 +60,9 @@ class Subcluster(msgspec.Struct, frozen=True):
 
 
 class SourceFile(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False, rename={"options": "given"}):
-    """One content of one file, or one cluster's folder in an archive. A file that was overwritten has several.
+    """One content of one file, or one cluster's folder in an archive, or a server's day.
 
+    A file that was overwritten has several.
     An entry of a loaded manifest shares its lists with other loads: give it a new list, and do not change that one.
     """
 
@@ -87,6 +88,9 @@ class SourceFile(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False, ren
     has_unnamed_rows: bool = False
     joined_cluster: str | None = None
     subclusters: list[Subcluster] = []
+    # Of a server's answer about one day of UTC: that day, and the time up to which the answer is whole.
+    day: date | None = None
+    read_until: datetime | None = None
 
     @property
     def default_cluster(self) -> str:

@@ -97,6 +97,12 @@ findings as (
     union all
     select cluster, 1, null, 'untied_monitor_file', null from monitor_runs where run_id is null
     union all
+    select jobs.cluster, 1, jobs.gpu_hours * 3600, doubts.topic, null
+    from jobs
+    inner join (select run_id, min(doubt) as topic from _series_ties where doubt is not null group by run_id) as doubts using (run_id)
+    semi join (from job_efficiency where gpu_efficiency is null) using (run_id)
+    where jobs.elapsed_seconds >= 60 * (select min_run_minutes from site_thresholds)
+    union all
     select runs.cluster, 1, null, 'impossible_efficiency', null
     from _runs as runs semi join (from job_efficiency where not starts_with(impossible, 'energy')) using (run_id)
     union all

@@ -1,0 +1,1 @@
+"""GPU metrics from a Prometheus server, kept as a coarse time series."""
