@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 
 import jobledger
 from jobledger.sources.prometheus.exporters import EXPORTERS, Queries
-from measure import JOBLEDGER, describe_machine, measure, show, typical
+from measure import JOBLEDGER, Measured, describe_machine, measure, show, typical
 from real_prometheus import real_prometheus
 
 DAY = "2025-06-02"
@@ -101,7 +101,8 @@ def main() -> None:
     parser.add_argument("--gpus", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    jobs, bares, nights, loads = make_jobs(arguments.gpus), [], [], []
+    jobs = make_jobs(arguments.gpus)
+    bares, nights, loads = list[Measured](), list[Measured](), list[Measured]()
     with (
         tempfile.TemporaryDirectory() as name,
         real_prometheus(folder := Path(name), open_metrics(jobs)) as url,

@@ -171,7 +171,7 @@ def awkward_day():
 
 def measured(folder, url, jobs):
     ledger = Ledger(folder).configure(timezone="UTC").add(*jobs, timezone="UTC")
-    read_prometheus(ledger, url, days=(DAY, "2025-06-03"))
+    read_prometheus(ledger, url, days=(None, None))
     return ledger.publish()
 
 
@@ -243,7 +243,7 @@ class Answers:
 
     def test_what_is_left_out_or_differs_is_named(self, day):
         notices = dict(day.rows("select topic, run_count from notices"))
-        assert (notices["shared_node"], notices["too_many_gpus"]) == (1, 1)
+        assert (notices["shared_node"], notices["too_many_gpus"], notices["no_own_step"]) == (1, 1, 2)
         noted = day.rows("select job_id from jobs join job_efficiency using (run_id) where note like '%SMs%'")
         assert noted == [("19",)]
 

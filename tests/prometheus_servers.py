@@ -56,6 +56,14 @@ class StandIn(ThreadingHTTPServer):
         self.misbehave = lambda question, answer: (200, answer)
 
     def answer(self, question):
+        if "match[]" in question:
+            start, end = int(question["start"]), int(question["end"])
+            names = {
+                name
+                for (name, _), samples in self.scrapes.series.items()
+                if any(start <= each <= end for each in samples)
+            }
+            return {"status": "success", "data": sorted(names)}
         moments = range(int(question["start"]), int(question["end"]) + 1, int(question["step"]))
         found = defaultdict(dict)
         for term in reversed(question["query"].split(" or ")):

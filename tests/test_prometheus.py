@@ -34,7 +34,7 @@ class TestAnswers(Answers):
 @pytest.fixture
 def server(ledger):
     """Job 1 keeps one GPU 75% busy."""
-    ledger.configure(timezone="UTC", prometheus={"retry_wait_seconds": 0, "look_back_days": 3})
+    ledger.configure(timezone="UTC", prometheus={"retry_wait_seconds": 0})
     ledger.add(job(1, "g01", 1), timezone="UTC")
     with stand_in_prometheus(dcgm(Scrapes(), "g01", 0, 75, "00:00", at("00:00", "2025-06-05"))) as server:
         yield server
@@ -47,7 +47,9 @@ def said(load):
 
 
 def days_asked(server):
-    days = sorted({datetime.fromtimestamp(int(each["start"]), UTC).day for each in server.requests})
+    days = sorted(
+        {datetime.fromtimestamp(int(each["start"]), UTC).day for each in server.requests if "query" in each}
+    )
     server.requests.clear()
     return days
 
@@ -56,16 +58,24 @@ def stored_steps(ledger):
     return {str(each.day): each.record_count for each in load_manifest(ledger.warehouse).loaded("prometheus")}
 
 
-def test_a_night_asks_for_what_is_missing_in_few_queries(ledger, server):
+def test_the_first_run_reads_all_that_there_is_and_a_night_what_is_missing(ledger, server):
+    dcgm(server.scrapes, "g01", 0, 75, "2024-02-29T10:00:00", "2024-02-29T11:00:00")
     read_prometheus(ledger, server.url, days=NIGHTLY)
-    assert len(server.requests) == 2 * 3 + 2 * 15
     # Up to 02:25, since the last minutes may not have arrived.
-    assert stored_steps(ledger) == {"2025-05-31": 0, "2025-06-01": 0, DAY: 288, "2025-06-03": 29}
+    assert stored_steps(ledger) == {"2024-02-29": 12, DAY: 288, "2025-06-03": 29}
     server.requests.clear()
     later = read_prometheus(ledger, server.url, NOW + timedelta(1), NIGHTLY)
-    assert (days_asked(server), said(later)) == ([1, 3, 4], (False, ""))
-    read_prometheus(ledger, server.url, NOW + timedelta(7), NIGHTLY)
-    assert days_asked(server) == list(range(4, 11))
+    assert len(server.requests) == 2 + 2 * 15
+    assert (days_asked(server), said(later)) == ([3, 4], (False, ""))
+    after_outage = read_prometheus(ledger, server.url, NOW + timedelta(7), NIGHTLY)
+    assert "2025-06-05 to 2025-06-10 (UTC): no GPU metrics" in said(after_outage)[1]
+    assert not said(after_outage)[0]
+
+
+def test_a_server_without_any_gpu_metrics_is_a_failure(ledger, server):
+    server.scrapes = Scrapes()
+    has_failed, text = said(read_prometheus(ledger, server.url, days=NIGHTLY))
+    assert has_failed and "check selector" in text
 
 
 def test_a_local_day_is_read_and_marked_whole(ledger, server):
@@ -158,7 +168,7 @@ def test_a_selector_and_other_labels_can_be_set(ledger, server):
 def test_a_partial_answer_is_kept_reported_and_asked_for_again(ledger, server):
     server.misbehave = lambda question, answer: (200, answer | {"warnings": ["store 2 is away"]})
     has_failed, text = said(read_prometheus(ledger, server.url, days=NIGHTLY))
-    assert has_failed and "2025-05-31 to 2025-06-03 (UTC): its answer is partial (store 2 is away)" in text
+    assert has_failed and "2025-06-02 to 2025-06-03 (UTC): its answer is partial (store 2 is away)" in text
     assert stored_steps(ledger)[DAY] == 288
     server.misbehave = lambda question, answer: (200, answer)
     server.requests.clear()

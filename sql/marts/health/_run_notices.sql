@@ -99,7 +99,7 @@ findings as (
     union all
     select jobs.cluster, 1, jobs.gpu_hours * 3600, doubts.topic, null
     from jobs
-    inner join (select run_id, min(doubt) as topic from _series_ties where doubt is not null group by run_id) as doubts using (run_id)
+    inner join (select run_id, coalesce(min(doubt), 'no_own_step') as topic from _series_ties group by run_id) as doubts using (run_id)
     semi join (from job_efficiency where gpu_efficiency is null) using (run_id)
     where jobs.elapsed_seconds >= 60 * (select min_run_minutes from site_thresholds)
     union all

@@ -91,6 +91,7 @@ advice (topic, message) as (
     ('untied_monitor_file', 'in monitor files that fit no job by id and time; monitor_runs.run_id is NULL for them'),
     ('shared_node', 'unmeasured by Prometheus: no series has their id, and they did not hold all GPUs of their nodes; have the exporter label jobs'),
     ('too_many_gpus', 'unmeasured by Prometheus: their id is on more GPUs or slices than they held; check the exporter''s job mapping'),
+    ('no_own_step', 'unmeasured by Prometheus: their series have no utilisation, or only while another job was on the same GPU'),
     ('impossible_efficiency', 'with an efficiency that cannot be true, and is left out; see job_efficiency.impossible'),
     ('unknown_model', 'on GPUs of unknown model; name it in [gpus.aliases], [gpus.nodes] or [gpus.partitions]'),
     ('doubtful_factor', 'on a disputed H200 factor; set your own in [gpus.h200_factors]'),

@@ -33,7 +33,7 @@ class _Data(msgspec.Struct):
 
 class _Answer(msgspec.Struct, rename="camel"):
     status: str
-    data: _Data | None = None
+    data: _Data | list[str] | None = None
     error: str = ""
     error_type: str = ""
     # How Thanos and Mimir, and VictoriaMetrics, say that a part of the answer is missing.
@@ -69,9 +69,9 @@ class Client:
         """Of the steps between those times. A period that is too much for the server is halved, so a series may come twice."""
         step = self.server.step_seconds
         status, answer = self._get(
-            {"query": query, "start": from_epoch + step, "end": to_epoch, "step": step}
+            "query_range", {"query": query, "start": from_epoch + step, "end": to_epoch, "step": step}
         )
-        if answer.status == "success" and answer.data:
+        if answer.status == "success" and isinstance(answer.data, _Data):
             self.warnings += map(self._quoted, answer.warnings or ["isPartial"] * answer.is_partial)
             return answer.data.result or []
         is_too_much = status == HTTPStatus.UNPROCESSABLE_ENTITY or answer.error_type == "timeout"
@@ -82,12 +82,21 @@ class Client:
             raise ServerError(f"it refuses the query ({self._quoted(answer.error)}); check selector")
         raise QueryError(f"it answers {status} ({self._quoted(answer.error)})")
 
-    def _get(self, fields: dict[str, str | int]) -> tuple[int, _Answer]:
+    def has_series(self, selector: str, from_epoch: int, to_epoch: int) -> bool:
+        status, answer = self._get(
+            "label/__name__/values", {"match[]": selector, "start": from_epoch, "end": to_epoch}
+        )
+        if answer.status != "success":
+            cause = f"it answers {status} ({self._quoted(answer.error)})"
+            raise ServerError(f"{cause} when asked which days it has; check selector, or set first_day")
+        return bool(answer.data)
+
+    def _get(self, path: str, fields: dict[str, str | int]) -> tuple[int, _Answer]:
         try:
             # A redirect is usually to a login page, and would take the token elsewhere.
             response = self._pool.request(
                 "GET",
-                f"{self.server.url}/api/v1/query_range",
+                f"{self.server.url}/api/v1/{path}",
                 fields={name: str(value) for name, value in fields.items()},
                 redirect=False,
             )

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
+from jobledger.day_ranges import DayRange
 from jobledger.sources.prometheus.client import Client
 from jobledger.sources.prometheus.exporters import EXPORTERS
 from jobledger.sources.prometheus.steps import ask_steps
@@ -41,6 +42,15 @@ class Day:
 
 def midnight(day: date) -> datetime:
     return datetime.combine(day, time(), UTC)
+
+
+def may_have_samples(client: Client, days: DayRange) -> bool:
+    """By the server's index, which is quick to search and knows times only roughly."""
+    names = "|".join(name for exporter in EXPORTERS for name in exporter.main_metrics())
+    from_epoch, to_epoch = (int(midnight(day).timestamp()) for day in (days[0], days[1] + timedelta(1)))
+    return client.has_series(
+        f'{{__name__=~"{names}",{client.server.selector}}}', from_epoch + 1, to_epoch - 1
+    )
 
 
 def ask_day(client: Client, day: date, now: datetime) -> Day:

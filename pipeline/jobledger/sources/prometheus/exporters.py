@@ -25,6 +25,10 @@ class Exporter:
     # Otherwise a GPU has no series between jobs, and its index counts from the job's first GPU.
     watches_nodes: bool = True
 
+    def main_metrics(self) -> list[str]:
+        """Every GPU and slice has one of these."""
+        return [name for measure in _WITH_PEAK for name in self.metrics[measure]]
+
 
 EXPORTERS = (
     Exporter(
@@ -86,8 +90,7 @@ class Queries:
     step_seconds: int
 
     def of_counts(self) -> str:
-        names = [name for measure in _WITH_PEAK for name in self.exporter.metrics[measure]]
-        return " or ".join(self.over_step("count", name) for name in names)
+        return " or ".join(self.over_step("count", name) for name in self.exporter.main_metrics())
 
     def of_measures(self) -> dict[str, str]:
         means = {measure: self._of("avg", measure) for measure in self.exporter.metrics}
@@ -100,7 +103,7 @@ class Queries:
     def over_step(self, function: str, metric: str) -> str:
         # Before version 3, a window has both its ends, and a sample on the edge would be in two steps.
         window_ms = self.step_seconds * 1000 - 1
-        return f"{function}_over_time({metric}{{{self.selector.strip().removeprefix('{').removesuffix('}')}}}[{window_ms}ms])"
+        return f"{function}_over_time({metric}{{{self.selector}}}[{window_ms}ms])"
 
     def _of(self, function: str, measure: str) -> str:
         # NaN fails the comparisons too.

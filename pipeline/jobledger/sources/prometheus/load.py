@@ -2,7 +2,6 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -13,7 +12,8 @@ from jobledger.ingest.clusters import site_zone
 from jobledger.ingest.outcome import Outcome
 from jobledger.ingest.source import Load, Request
 from jobledger.sources.prometheus.client import Client, QueryError, ServerError
-from jobledger.sources.prometheus.day import SETTLING, Day, ask_day, midnight
+from jobledger.sources.prometheus.day import SETTLING, Day, ask_day, may_have_samples
+from jobledger.sources.prometheus.missing import FIRST_DAY, missing_days
 from jobledger.sources.prometheus.source import SOURCE, PrometheusSettings, Server, checked_url, name_of
 from jobledger.store.database import Connection
 from jobledger.store.manifest import FileOptions, Manifest, Part, SourceFile, started_manifest
@@ -44,8 +44,7 @@ class PrometheusLoad(Load):
 
     def run(self) -> None:
         for name, server in self._servers.items():
-            days = self._days_to_ask(name, server)
-            empty_count = self._read(name, server, days)
+            empty_count = self._read(name, server)
             is_known = any(each.record_count for each in self._stored(name).values())
             # Dagster marks every day of a backfill that succeeds.
             if empty_count and (self.request.is_backfill or not is_known):
@@ -56,7 +55,7 @@ class PrometheusLoad(Load):
     def read_again(self, files: list[SourceFile], damaged: list[Part]) -> None:
         for name, server in self._servers.items():
             days = [day for day, file in self._stored(name).items() if file in files]
-            self._read(name, server, days, even_if_same=True)
+            self._read(name, server, damaged_days=days)
 
     def report(self, outcome: Outcome, connection: Connection) -> None:
         outcome.complaints += self._failures
@@ -88,33 +87,24 @@ class PrometheusLoad(Load):
         files = (manifest or started_manifest(self.warehouse)).loaded(SOURCE.name)
         return {each.day: each for each in files if each.day and each.path == _path(name, each.day)}
 
-    def _days_to_ask(self, name: str, server: Server) -> list[date]:
+    def _days_to_ask(self, name: str, client: Client) -> list[date]:
         """The oldest first, since they are the next to expire."""
         manifest, today = started_manifest(self.warehouse), (self.now - SETTLING).date()
-        recent = today - timedelta(server.look_back_days)
-        if asked := self.request.days:
-            last = min(asked[1], today + timedelta(1))
-            first = asked[0] if asked[0] > date.min else min(recent, last)
-            zone = ZoneInfo(self.options.timezone or site_zone(self.settings, manifest))
-            return sorted(day for day in days_in([utc_days((first, last), zone)]) if day <= today)
-        stored = self._stored(name, manifest)
-        done = {
-            day
-            for day, file in stored.items()
-            if file.read_until == midnight(day + timedelta(1)) and (file.record_count or day < recent)
-        }
-        # After a long outage, from the last day that was asked for. A backfill of long ago is not such a day.
-        nightly = [
-            day for day, file in stored.items() if (file.read_at.date() - day).days <= server.look_back_days
-        ]
-        return sorted(days_in([(min(recent, max(nightly, default=recent)), today)]) - done)
+        first, last = self.request.days or (date.min, today)
+        zone = ZoneInfo(self.options.timezone or site_zone(self.settings, manifest))
+        start = max(first, FIRST_DAY) if first > date.min else self.settings.first_day or FIRST_DAY
+        start, end = utc_days((start, min(last, today + timedelta(1))), zone)
+        days = start, min(end if self.request.days else today, today)
+        if first > date.min:
+            return sorted(days_in([days]))
+        return missing_days(self._stored(name, manifest), days, lambda some: may_have_samples(client, some))
 
-    def _read(self, name: str, server: Server, days: Iterable[date], *, even_if_same: bool = False) -> int:
+    def _read(self, name: str, server: Server, damaged_days: list[date] | None = None) -> int:
         """Returns the number of days of which it has nothing."""
         empty_count, failed = 0, defaultdict[str, set[date]](set)
         try:
             client = Client(server)
-            for day in days:
+            for day in self._days_to_ask(name, client) if damaged_days is None else damaged_days:
                 log.info("Asking Prometheus for %s", day)
                 try:
                     found = ask_day(client, day, self.now)
@@ -125,7 +115,7 @@ class PrometheusLoad(Load):
                     continue
                 if found.partial_cause:
                     failed[f"its answer is partial ({found.partial_cause})"].add(day)
-                empty_count += not self._store(name, day, found, even_if_same).record_count
+                empty_count += not self._store(name, day, found, bool(damaged_days)).record_count
         except ServerError as error:
             self._failures.append(f"prometheus:{name}: {error}. {self._way_out()}")
         for cause, own in failed.items():
@@ -137,7 +127,7 @@ class PrometheusLoad(Load):
             "ask for these days again." if self.request.days else "the next run asks again."
         )
 
-    def _store(self, name: str, day: date, found: Day, even_if_same: bool) -> SourceFile:
+    def _store(self, name: str, day: date, found: Day, is_damaged: bool) -> SourceFile:
         """Returns what is stored of the day now. The server forgets, so an answer never replaces a fuller one."""
         manifest = started_manifest(self.warehouse)
         old = self._stored(name, manifest).get(day)
@@ -156,7 +146,7 @@ class PrometheusLoad(Load):
             messages=remarks if found.step_count else [_EMPTY],
         )
         is_shrunk = old and new.record_count < old.record_count
-        is_same = old and (old.digest, old.options) == (new.digest, new.options) and not even_if_same
+        is_same = old and (old.digest, old.options) == (new.digest, new.options) and not is_damaged
         for remark in [_SHRUNK] if is_shrunk else new.messages if self.request.days or not is_same else []:
             self._remarks[name, remark].add(day)
         if new.record_count and not is_shrunk:

@@ -33,7 +33,9 @@ def checked_url(url: str) -> str:
 
 class Server(Section):
     url: Annotated[str, AfterValidator(checked_url)]
-    selector: str = ""
+    selector: Annotated[
+        str, AfterValidator(lambda text: text.strip().removeprefix("{").removesuffix("}"))
+    ] = ""
     cluster: str | None = None
     token_variable: str = "JOBLEDGER_PROMETHEUS_TOKEN"
     token_file: Path | None = None
@@ -41,7 +43,6 @@ class Server(Section):
     job_label: str | None = None
     host_label: str | None = None
     step_seconds: Literal[60, 300, 900] = 300
-    look_back_days: int = Field(default=15, ge=1, le=3660)
     timeout_seconds: float = Field(default=150, gt=0)
     retries: int = Field(default=2, ge=0, le=10)
     retry_wait_seconds: Rate = 3
