@@ -15,8 +15,8 @@ from jobledger.reports.safe_text import for_terminal
 from jobledger.without_pandas import hide_pandas
 
 _OWN = (
-    "run usage waste report statement invoice close credit budget sql status reconcile ui forget restore export "
-    "monitor init demo"
+    "run usage waste job report statement invoice close credit budget notify sql status reconcile ui forget "
+    "restore export monitor init demo"
 )
 _REPLACED_SCRIPTS = "day-usage audit job-report seff-array roofline"
 # The module whose `command` each is.
