@@ -3,10 +3,10 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jobledger.console.output import progress, say, warn, warn_list
-from jobledger.errors import WrongCallError
+from jobledger.errors import JobledgerError, WrongCallError
 from jobledger.formats.numbers import counted
 from jobledger.ingest.mend import mend
 from jobledger.ingest.outcome import Outcome
@@ -20,6 +20,9 @@ from jobledger.store.database import Connection, open_published
 from jobledger.store.lock import locked
 from jobledger.store.manifest import Manifest, load_manifest
 from jobledger.store.warehouse import Warehouse
+
+if TYPE_CHECKING:
+    from jobledger.notify.mailing import Mailing
 
 
 def run_pipeline(
@@ -53,20 +56,40 @@ def run_pipeline(
         # Starting Dagster takes seconds, so a run with nothing new does without it, unless it has a failure to show.
         if outcome and outcome.succeeded(strict=strict):
             site.remember_settings()
-            rebuilt = None
+            rebuilt, mailings = None, []
         else:
             from jobledger.defs.launch import materialize
 
-            rebuilt = materialize(site, loads, with_work, strict=strict, full=full)
+            notes = materialize(site, loads, with_work, strict=strict, full=full)
+            rebuilt, mailings = notes.rebuilt, notes.mailings
             gc.freeze()
             outcome = _outcome(warehouse, load_manifest(warehouse), loads)
+        # Messages fall due without news too, and a source that fails ends Dagster's run before they are sent.
+        if settings.notify.nightly and not mailings:
+            mailings = [_send_messages(site, loads, strict)]
         # Dagster skips the report when the tables have not changed.
         if is_report_due(warehouse, settings.report):
             with _failure_recorded(site, loads, strict):
                 write_nightly_reports(warehouse, settings.report)
     with open_published(warehouse) as connection:
         _summarize(site, outcome, rebuilt, connection)
+    for mailing in mailings:
+        say(f"Sent {mailing.count_text()}.")
+        for line in mailing.problems():
+            warn(line)
+        outcome.has_failed |= bool(mailing.failure)
     return outcome
+
+
+def _send_messages(site: Site, loads: dict[str, Load], strict: bool) -> "Mailing":
+    from jobledger.notify.mailing import send
+
+    with _failure_recorded(site, loads, strict):
+        mailing = send(site)
+    if mailing.failure:
+        with suppress(JobledgerError), _failure_recorded(site, loads, strict):
+            raise JobledgerError(mailing.failure)
+    return mailing
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from pydantic import AfterValidator, AwareDatetime, Field, model_validator
 
 from jobledger.config.charging import HOUR_UNITS, Budget, Cost
 from jobledger.config.groups import Groups
-from jobledger.config.section import ForDays, Rate, Section
+from jobledger.config.notify import Notify
+from jobledger.config.section import ForDays, Rate, Section, Share
 from jobledger.formats.hostlist import expand_hosts
 
 # The phases of aggregate_attribution_compute.py, by keyword.
@@ -70,7 +71,6 @@ def _checked_command(command: str) -> str:
 CommandLine = Annotated[str, AfterValidator(_checked_command)]
 Zone = Annotated[str, AfterValidator(checked_zone)]
 HostList = Annotated[str, AfterValidator(_checked_host_list)]
-Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 Pue = Annotated[float, Field(ge=1, le=10, strict=True)]
 Peak = Annotated[float, Field(gt=0, le=1e12, strict=True)]
 
@@ -207,6 +207,7 @@ class Settings(Section):
     capacity: list[Capacity] = []
     corrections: Annotated[list[Correction], AfterValidator(_one_for_each_run)] = []
     report: Report = Report()
+    notify: Notify = Notify()
 
     @model_validator(mode="after")
     def _budgets_can_be_spent(self) -> Self:

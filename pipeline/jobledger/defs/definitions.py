@@ -6,6 +6,7 @@ import dagster as dg
 
 from jobledger.defs.days import daily_sources
 from jobledger.defs.models import model_assets
+from jobledger.defs.notify import notify_asset
 from jobledger.defs.raw import raw_assets
 from jobledger.defs.report import report
 from jobledger.defs.site_paths import SitePaths
@@ -47,6 +48,7 @@ def definitions(paths: SitePaths, notes: RunNotes | None = None) -> dg.Definitio
             *raw_assets(days, daily),
             model_assets(settings),
             *([report] if settings.report.output else []),
+            *([notify_asset(settings)] if settings.notify.nightly else []),
         ],
         asset_checks=[verdict_checks(daily)],
         jobs=[job],

@@ -17,6 +17,7 @@ import xxhash
 
 from jobledger.errors import JobledgerError, cause_of
 from jobledger.store.files import checksum_of, flush_to_disk, move_into_place, write_atomically
+from jobledger.store.mail_log import load_mail_log
 from jobledger.store.manifest import BookHead, Manifest, load_manifest, save_manifest
 from jobledger.store.warehouse import Warehouse
 
@@ -68,7 +69,9 @@ class Page:
 
 
 def load_book(warehouse: Warehouse, manifest: Manifest, *, verify: bool = False) -> list[Page]:
-    """Without `verify`, the entries' files are checked only for their sizes."""
+    """Without `verify`, the entries' files are checked only for their sizes. With it, the mail log is checked too."""
+    if verify:
+        load_mail_log(warehouse, manifest)
     pages: list[Page] = []
     count = max([manifest.book.entry_count, *(int(path.name) for path in warehouse.book.glob("[0-9]" * 6))])
     for number in range(1, count + 1):
