@@ -165,7 +165,10 @@ def test_the_night_ends_by_sending_even_with_no_news_but_a_backfill_does_not(off
     with open_instance(office.ledger.warehouse) as instance:
         assert [run.is_success for run in instance.get_runs()] == [True, False]
         assert instance.get_latest_materialization_event(dg.AssetKey("notify"))
-        launch(partition_key="2025-06-01")
+        days = {f"dagster/asset_partition_range_{end}": "2025-06-01" for end in ("start", "end")}
+        for tags in (days, {"dagster/backfill": "abc"}):
+            [step] = launch(tags=tags, asset_selection=[dg.AssetKey("notify")]).get_step_success_events()
+            assert step.step_key == "notify"
         assert len(server.recipients) == 2
         assert launch().get_step_success_events()[-1].step_key == "notify"
     assert len(server.recipients) == 3
