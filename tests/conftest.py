@@ -10,6 +10,7 @@ from archives import Archive
 from billing import Centre
 from helpers import LAB, ROOT, Ledger
 from jobledger.cli.main import main
+from mail import Office
 from one_model import empty_models
 
 
@@ -60,6 +61,11 @@ def cli(capsys):
 def centre(ledger, cli):
     """A GPU-hour costs 2 EUR there, until it is configured otherwise."""
     return Centre(ledger, cli)
+
+
+@pytest.fixture
+def office(ledger, cli, monkeypatch):
+    return Office(ledger, cli, monkeypatch)
 
 
 @pytest.fixture

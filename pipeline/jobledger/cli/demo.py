@@ -56,7 +56,7 @@ def command(site: Site) -> None:
     say("")
     folder = site.named_warehouse or warehouse.root
     say(f'Next: jobledger sql "from jobs limit 5" --warehouse {folder}')
-    for example in ("invoice 2025-10 --group gen_vision", "budget --on 2025-10-31"):
+    for example in ("invoice 2025-10 --group gen_vision", "budget --on 2025-10-31", "notify --on 2025-10-31"):
         say(f"Or: jobledger {example} --warehouse {folder}")
     say(f"Its settings: --config {folder / DEMO_FOLDER / SETTINGS_NAME}")
     generated = Selection(clusters=(generated_sacct.CLUSTER, generated_archive.CLUSTER))

@@ -20,8 +20,8 @@ from jobledger.sources.registry import SOURCES
 
 def materialize(
     site: Site, loads: Mapping[str, Load], with_work: Collection[str], *, strict: bool, full: bool
-) -> str | None:
-    """Returns what was rebuilt. A bad outcome fails the recorded run, and is the caller's to report."""
+) -> RunNotes:
+    """A bad outcome fails the recorded run, and is the caller's to report."""
     notes = RunNotes({name: (load, name in with_work) for name, load in loads.items()})
     job = _job(site, notes)
     with open_instance(site.warehouse) as instance:
@@ -29,11 +29,11 @@ def materialize(
         try:
             job.execute_in_process(run_config=_run_config(site, loads, strict, full), instance=instance)
         except BadOutcome:
-            return notes.rebuilt
+            return notes
         except dg.Failure as failure:
             error = failure.__cause__ or failure
         else:
-            return notes.rebuilt
+            return notes
     raise error
 
 

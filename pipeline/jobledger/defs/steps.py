@@ -10,6 +10,7 @@ import dagster as dg
 
 from jobledger.errors import JobledgerError, cause_of
 from jobledger.ingest.source import Load
+from jobledger.notify.mailing import Mailing
 
 
 @dataclass
@@ -26,6 +27,8 @@ class RunNotes:
     has_failed_step: bool = False
     # What the build says of itself.
     rebuilt: str | None = None
+    # What the last asset has sent, if it ran.
+    mailings: list[Mailing] = field(default_factory=list)
 
 
 def cause_text(error: Exception) -> str:

@@ -18,6 +18,7 @@ from jobledger.models.stored_inputs import manifest_inputs, raw_selects
 from jobledger.models.tables import EncodedInput, ModelSource, create_encoded, encode
 from jobledger.models.unit import definition, naming_errors
 from jobledger.store.database import Connection, scratch_connection
+from jobledger.store.mail_log import MailLog
 from jobledger.store.manifest import Manifest
 from jobledger.store.warehouse import Warehouse
 
@@ -64,7 +65,9 @@ def model_inputs(
             connection.execute(f"create view raw_{table} as {select}")
         # The few models that are run this way bill nothing.
         for table in BOOK_TABLES:
-            connection.execute(f"create {definition(table, book_select([], table, Span()), is_view=True)}")
+            connection.execute(
+                f"create {definition(table, book_select([], MailLog(), table, Span()), is_view=True)}"
+            )
         # With one source, its readings are all the readings.
         first_names: dict[EncodedInput, str] = {}
         for name, encoded in inputs.items():

@@ -19,6 +19,7 @@ from jobledger.models.tables import ModelSource
 from jobledger.shipped_files import SQL_FOLDER
 from jobledger.store.book import load_book
 from jobledger.store.database import open_published
+from jobledger.store.mail_log import mail_log_size
 from jobledger.store.manifest import Manifest
 from jobledger.store.warehouse import Warehouse
 
@@ -30,6 +31,7 @@ _NO_BEARING_ON_TABLES = {
     "sources",
     "first_day",
     "schedule",
+    "notify",
 }
 
 
@@ -56,6 +58,7 @@ def fingerprint(
     """Changes whenever a rebuild could give other tables."""
     digest = xxhash.xxh3_128(msgspec.json.encode([manifest.files, manifest.cluster_zones, manifest.parts]))
     digest.update(msgspec.json.encode([page.checksum for page in load_book(warehouse, manifest)]))
+    digest.update(msgspec.json.encode(mail_log_size(warehouse)))
     if manifest.viewed_parts():
         # Other programs than jobledger find a view's files by the path that it was published with.
         digest.update(bytes(warehouse.root))

@@ -20,6 +20,7 @@ from jobledger.models.tables import EncodedInput, ModelSource, files_select
 from jobledger.models.unit import Step, Unit
 from jobledger.models.workers import Workers
 from jobledger.store.book import load_book
+from jobledger.store.mail_log import load_mail_log
 from jobledger.store.manifest import Manifest
 from jobledger.store.schema import is_viewed
 from jobledger.store.warehouse import Warehouse
@@ -39,6 +40,7 @@ class Stages:
         self._manifest, self._inputs, self._workers, self._cache = manifest, inputs, workers, workers.cache
         self._job_ids = [source.job_ids for source in sources if source.job_ids]
         self._book = load_book(warehouse, manifest)
+        self._mail = load_mail_log(warehouse, manifest)
         self._files = {file.reading_id: file for file in manifest.files}
         self._raw = {
             f"raw_{table}": select for table, select in raw_selects(warehouse, manifest, sources).items()
@@ -135,7 +137,7 @@ class Stages:
         if table == "manifest_readings" and scope == RANGE:
             return digest_of(self._input(table, scope, span).rows)
         if table in BOOK_TABLES:
-            return book_state(self._book, table, span)
+            return book_state(self._book, self._mail, table, span)
         if table in self._whole_states:
             return self._whole_states[table]
         if own_scope == scope:
@@ -201,7 +203,7 @@ class Stages:
     def _select(self, table: str, scope: str, span: Span) -> str:
         own_scope = self.plan.scopes.get(table)
         if table in BOOK_TABLES:
-            return book_select(self._book, table, span)
+            return book_select(self._book, self._mail, table, span)
         if table in self._dated and scope == RANGE:
             return self._dated.select(table, self._days_of(span))
         if table in self._raw:

@@ -158,6 +158,8 @@ class Manifest(msgspec.Struct, rename={"files": "readings"}):
     # By the path of its entry in `files`.
     pulls: dict[str, PullState] = {}
     book: BookHead = BookHead()
+    # The same, of the record of sent messages.
+    mail: BookHead = BookHead()
 
     def loaded(self, kind: str | None = None) -> list[SourceFile]:
         return [each for each in self.files if each.status == "loaded" and kind in (None, each.kind)]
@@ -183,6 +185,7 @@ class _Paged(Manifest, kw_only=True, omit_defaults=True):
 
 class _Listed(msgspec.Struct):
     book: BookHead = BookHead()
+    mail: BookHead = BookHead()
     parts: list[Part] = []
     reading_pages: list[str] = []
     part_pages: list[str] = []
@@ -269,9 +272,10 @@ def restore_manifest(warehouse: Warehouse) -> None:
         )
     way_out = "restore a manifest from a backup"
     restored = _read(warehouse, warehouse.previous_manifest, way_out, lambda head: True)
-    # The book is not taken back.
+    # The book and what was sent are not taken back.
     with suppress(FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
-        restored.book = _listed(warehouse.manifest).book
+        current = _listed(warehouse.manifest)
+        restored.book, restored.mail = current.book, current.mail
     save_manifest(warehouse, restored)
 
 
