@@ -78,7 +78,7 @@ def _age(moment: datetime) -> str:
     return f"{hours:.1f} hours" if hours < 72 else f"{hours / 24:.0f} days"
 
 
-def _last_news(manifest: Manifest) -> datetime | None:
+def last_news(manifest: Manifest) -> datetime | None:
     pulled = [state.pulled_at for state in manifest.pulls.values() if state.pulled_at]
     # A pull has an entry before it has had an answer.
     read = [
@@ -111,7 +111,7 @@ def behind_lines(manifest: Manifest, clusters: Sequence[str] = ()) -> list[str]:
 
 
 def freshness_lines(manifest: Manifest) -> list[str]:
-    lines = [f"New data last came {_age(news)} ago"] if (news := _last_news(manifest)) else []
+    lines = [f"New data last came {_age(news)} ago"] if (news := last_news(manifest)) else []
     for file in manifest.files:
         if state := manifest.pulls.get(file.path):
             days = ", ".join(map(range_text, state.whole_days[-MAX_GAPS_NAMED:])) or "no whole day"
@@ -127,7 +127,7 @@ def staleness(manifest: Manifest, settings: "Settings", behind_since: datetime |
     """Why the warehouse is stale, if it is. `behind_since` is the time of a publication that is out of date."""
     limit = datetime.now(UTC) - timedelta(hours=settings.schedule.stale_after_hours)
     causes = []
-    if (news := _last_news(manifest)) is None or news < limit:
+    if (news := last_news(manifest)) is None or news < limit:
         causes.append(f"no new data has come for {_age(news)}" if news else "it holds no data")
     for path, state in manifest.pulls.items():
         if state.catch_up_from and (state.pulled_at is None or state.pulled_at < limit):
