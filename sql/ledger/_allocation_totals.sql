@@ -23,7 +23,8 @@ judged as (
             (contains(lower(partition_name), 'gpu') and not regexp_matches(lower(partition_name), 'non?[-_]?gpu'))
             or list_contains(site.gpu_partitions, partition_name),
             false
-        ) and has_run and is_gpu_count_stated and totals.gpu_count is null and not has_shared_gpu as lacks_expected_gpu,
+        ) as is_gpu_partition,
+        is_gpu_partition and has_run and is_gpu_count_stated and totals.gpu_count is null and not has_shared_gpu as lacks_expected_gpu,
         facts.shows_gpus is true as cluster_shows_gpus,
         is_gpu_count_stated and ((cluster_shows_gpus and not is_before_tracking) or not lacks_expected_gpu) as is_gpu_count_known
     from _allocations as allocations
@@ -39,6 +40,7 @@ select
     billing_count,
     has_shared_gpu,
     is_gpu_count_stated,
+    is_gpu_partition,
     lacks_expected_gpu,
     cluster_shows_gpus,
     is_before_tracking,

@@ -41,6 +41,11 @@ select
     coalesce(own.billing_count, fills.billing_count) as billing_count,
     coalesce(own.gpu_key, fills.gpu_key) as gpu_key,
     coalesce(own.gpu_type_hint, fills.gpu_type_hint) as gpu_type_hint,
+    coalesce(own.requested_gpu_key, fills.requested_gpu_key) as requested_gpu_key,
+    coalesce(own.requested_node_count, fills.requested_node_count) as requested_node_count,
+    coalesce(own.exit_text, fills.exit_text) as exit_text,
+    own.reason,
+    own.eligible_epoch is null and (own.is_never_eligible or fills.is_never_eligible) is true as is_never_eligible,
     case
         when own.assumption is not null then own.assumption
         when own.gpu_key is null and fills.is_count_assumed then 'gpu_count'

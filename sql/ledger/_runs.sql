@@ -33,7 +33,7 @@ needs as (
 )
 
 select
-    runs.* exclude (start_epoch, eligible_epoch, has_report, reported_phase),
+    runs.* exclude (start_epoch, has_report, reported_phase),
     begin_of(start_epoch, submit_epoch) as begin_epoch,
     -- What follows a resize did not wait.
     case when start_epoch >= coalesce(submit_epoch, eligible_epoch)

@@ -22,6 +22,9 @@ select
     null::varchar as time_repair, null::varchar as bad_cell,
     -- gpu_key is NULL if the source says nothing of GPUs. The hint names untyped ones; gpu_model is all that it saw.
     null::ubigint as gpu_key, null::boolean as is_gpu_count_inferred, null::varchar as gpu_type_hint, null::varchar as gpu_model,
+    -- The request, whose key is one of _run_gpus_from_sources too; Slurm's reason for the wait; and CODE:SIGNAL.
+    null::ubigint as requested_gpu_key, null::int as requested_node_count, null::boolean as is_never_eligible,
+    null::varchar as reason, null::varchar as exit_text,
     -- gpu_count if the user has assumed the GPUs; gpu_model if only the hint.
     null::varchar as assumption
 where false

@@ -31,7 +31,7 @@ settled as (
 )
 
 select
-    record_id, path, cluster, held_tres, held_gres,
+    record_id, path, cluster, held_tres, held_gres, nullif(Tres, '') as requested_tres, Gres as requested_gres,
     -- Two runs can share a key: one that ends in the second of its submission, and the next.
     own_key || coalesce('#' || nullif(row_number() over in_turn, 1), '') as run_id,
     coalesce(ArrayJobId || '_' || ArrayTaskId, HetJobId || '+' || HetJobOffset, JobId) as job_id,
@@ -56,6 +56,10 @@ select
     if(never_started, tres_count(Tres, 'cpu'), ProcCnt::int) as cpu_count,
     if(resized_epoch is null, tres_count(held_tres, 'billing'), null) as billing_count,
     slurm_gpu_key('jobcomp', held_tres, null, held_gres) as gpu_key,
+    slurm_gpu_key('jobcomp', requested_tres, null, requested_gres) as requested_gpu_key,
+    tres_count(Tres, 'node') as requested_node_count,
+    lower(EligibleTime) = 'unknown' as is_never_eligible,
+    nullif(ExitCode, '') as exit_text,
     nullif(try_cast(TimeLimit as int), 0) * 60::bigint as time_limit_seconds,
     tres_count(Tres, 'cpu') as requested_cpu_count,
     if(resized_epoch is null, nullif(size_bytes(tres_text(Tres, 'mem'), 1048576), 0), null) as memory_bytes

@@ -11,7 +11,8 @@ with seen_once as (
             when span_seconds <= suspended_seconds then 0
             else held_seconds * (span_seconds - suspended_seconds) / span_seconds
         end as running_seconds,
-        node_count, node_list, cpu_count, alloc_tres, alloc_gres, req_gres, wrong_time
+        node_count, node_list, cpu_count, alloc_tres, alloc_gres, req_gres, wrong_time,
+        req_tres, reason, exit_text, is_never_eligible
     from _sacct_run_records
     anti join (select unnest(record_ids) as record_id from _sacct_merged_runs) using (record_id)
 ),
@@ -39,8 +40,12 @@ select
         when 'End' then 'End is before Start, and is left out'
     end as time_repair,
     cells.bad_cell,
-    * exclude (alloc_tres, alloc_gres, req_gres, wrong_time, bad_cell), slurm_gpu_key('sacct', alloc_tres, alloc_gres, req_gres) as gpu_key
+    * exclude (alloc_tres, alloc_gres, req_gres, req_tres, wrong_time, bad_cell),
+    slurm_gpu_key('sacct', alloc_tres, alloc_gres, req_gres) as gpu_key,
+    slurm_gpu_key('sacct', req_tres, null, req_gres) as requested_gpu_key
 from runs
 left join (select *, tres_count(alloc_tres, 'billing') as billing_count from (select distinct alloc_tres from _sacct_records))
     using (alloc_tres)
+left join (select *, tres_count(req_tres, 'node') as requested_node_count from (select distinct req_tres from _sacct_records))
+    using (req_tres)
 left join cells using (record_id)

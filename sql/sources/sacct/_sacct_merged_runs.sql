@@ -61,7 +61,8 @@ ordered as (
                 job_id_raw <> job_id desc, job_id,
                 -- Descending, so that the last value of a file that was cut short loses to the whole one.
                 state desc, user_name desc, account desc, partition_name desc, qos desc, job_name desc,
-                alloc_tres desc, node_list desc, cpu_count desc, eligible_epoch
+                alloc_tres desc, node_list desc, cpu_count desc, eligible_epoch,
+                written_ms desc, reason, req_tres, exit_text
         ) as precedence,
         greatest(
             from_epoch,
@@ -109,6 +110,10 @@ select
     arg_min(alloc_tres, (alloc_tres = '', precedence)) as alloc_tres,
     arg_min(alloc_gres, (alloc_gres = '', precedence)) as alloc_gres,
     arg_min(req_gres, precedence) as req_gres,
+    arg_min(req_tres, precedence) as req_tres,
+    best_text(reason, precedence) as reason,
+    arg_min(exit_text, precedence) as exit_text,
+    bool_or(is_never_eligible) and max(eligible_epoch) is null as is_never_eligible,
     first(wrong_time order by precedence) as wrong_time
 from ordered
 group by run_id

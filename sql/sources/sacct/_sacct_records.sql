@@ -85,6 +85,10 @@ select
     uncut(AllocTRES) as alloc_tres,
     uncut(AllocGRES) as alloc_gres,
     uncut(ReqGRES) as req_gres,
+    nullif(uncut(ReqTRES), '') as req_tres,
+    nullif(Reason, '') as reason,
+    if(is_finished, nullif(uncut(ExitCode), ''), null) as exit_text,
+    coalesce(eligible_epoch is null and lower(Eligible) in ('unknown', 'none', '0'), false) as is_never_eligible,
     coalesce(strlen(coalesce(Submit, Start)) = 16, false) as lacks_seconds,
     coalesce(written_ms, modified_ms) as written_ms
 from typed

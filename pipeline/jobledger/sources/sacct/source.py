@@ -10,7 +10,7 @@ RAW_TABLES = {
         varchar="JobID JobIDRaw JobName Cluster DBIndex User Account Partition QOS State Submit Eligible Start End "
         "Elapsed ElapsedRaw Suspended NNodes AllocNodes NodeList AllocCPUS NCPUS CPUTime CPUTimeRAW "
         "AllocTRES AllocGRES ReqGRES Group ReqCPUS ReqMem ReqTRES Timelimit TimelimitRaw TotalCPU AdminComment "
-        "ConsumedEnergy ConsumedEnergyRaw MaxRSS NTasks TRESUsageInTot jobstats_gpu_percents",
+        "ConsumedEnergy ConsumedEnergyRaw MaxRSS NTasks TRESUsageInTot jobstats_gpu_percents Reason ExitCode",
     ),
     "sacct_steps": columns(
         integer="reading_id",

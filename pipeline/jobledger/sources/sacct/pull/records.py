@@ -26,7 +26,7 @@ DIGEST_TABLE = "pulled_digests"
 _FIELDS = (
     "JobID JobIDRaw User State Start Submit Cluster DBIndex Group Account Partition QOS Reservation ExitCode Eligible End "
     "Elapsed ElapsedRaw Suspended Timelimit NNodes NodeList NTasks ReqCPUS AllocCPUS ReqMem ReqTRES AllocTRES TotalCPU "
-    "MaxRSS TRESUsageInTot ConsumedEnergyRaw AdminComment JobName"
+    "MaxRSS TRESUsageInTot ConsumedEnergyRaw Reason AdminComment JobName"
 )
 _JOB_ROW = re.compile(rb"(\d+(?:[_+]\d+|_\[[^\]]*\]?)?)" + rb"\^\|\^([^^]*)" * 4)
 # What slurmdbd says past MaxQueryTimeRange, and past the size of one message.

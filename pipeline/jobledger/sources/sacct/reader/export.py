@@ -17,7 +17,7 @@ from jobledger.sources.sacct.reader.json_export import read_json
 from jobledger.sources.sacct.reader.layout import FixedWidth
 
 # Raise this when a change reads some file differently. Files that are still there are then read again.
-READER_VERSION = 2
+READER_VERSION = 3
 # One thread writes the Parquet, and it cannot keep up with more readers than this.
 MAX_WORKERS = 4
 

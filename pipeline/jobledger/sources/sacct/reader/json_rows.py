@@ -12,6 +12,7 @@ COLUMNS = (
     *("JobID", "JobIDRaw", "JobName", "Cluster", "User", "Group", "Account", "Partition", "QOS", "State"),
     *("Submit", "Eligible", "Start", "End", "ElapsedRaw", "Suspended", "TimelimitRaw"),
     *("NNodes", "NodeList", "NTasks", "ReqCPUS", "ReqTRES", "AllocTRES", "TotalCPU"),
+    *("Reason", "ExitCode"),
     *("TRESUsageInMax", "TRESUsageInTot", "AdminComment", "Comment", "WorkDir", "extra_json"),
 )
 # Slurm's marks for "not set" and "infinite" in a 32-bit field.
@@ -42,6 +43,8 @@ def job_rows(job: dict[str, Any]) -> list[Row]:
         "NodeList": _text(job.get("nodes")),
         "ReqCPUS": _text(_number(_at(job, "required", "CPUs"))),
         "ReqTRES": _allocation(_at(job, "tres", "requested")),
+        "Reason": _text(_at(job, "state", "reason")),
+        "ExitCode": _exit_code(job),
         "AdminComment": _text(_at(job, "comment", "administrator")),
         "Comment": _text(_at(job, "comment", "job")),
         "WorkDir": _text(job.get("working_directory")),
@@ -89,6 +92,18 @@ def _state(state: Any) -> str:
     names = state if isinstance(state, list) else [state]
     flags = (name for name in ("REQUEUED", "RESIZING", "REVOKED") if name in names)
     return _text(next(itertools.chain(flags, names), None))
+
+
+def _exit_code(job: dict[str, Any]) -> str:
+    """CODE:SIGNAL, as sacct prints it."""
+    status, signal = _at(job, "exit_code", "status"), _at(job, "exit_code", "signal")
+    if number := _number(_at(signal, "id") or _at(signal, "signal_id")):
+        return f"0:{number}"
+    # Slurm 22.05 calls every exit without a signal a success, with the code 0.
+    if status == "SUCCESS" and _at(job, "state", "current") != "COMPLETED":
+        return ""
+    code = _number(_at(job, "exit_code", "return_code"))
+    return "" if code is None or code < 0 else f"{code}:0"
 
 
 def _job_id(job: dict[str, Any]) -> str:
