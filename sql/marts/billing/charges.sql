@@ -5,7 +5,8 @@
 
 select
     run_id, job_id, usage_date, cluster, user_name, account, group_name, partition_name, qos, phase, state, gpu_model,
-    rate_number, basis, description, quantity, rate, factor, unit, amount, record_digest
+    rate_number, basis, description, quantity, rate, factor, unit, amount, record_digest,
+    held_count, charged_seconds, charged_seconds - held_seconds as added_seconds, gpu_cards, billing
 from _priced_days
 where cause is null
 order by usage_date

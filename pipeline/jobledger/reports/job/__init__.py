@@ -1,0 +1,1 @@
+"""`jobledger job`: the story of one job. Its queries are in sql/report/job."""
