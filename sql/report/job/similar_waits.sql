@@ -3,8 +3,8 @@
 
 select
     unnest(wait_percentiles(waits.wait_seconds)),
-    count(*) filter (waits.run_id is null and jobs.elapsed_seconds = 0 and jobs.state = 'PENDING') as waiting_count,
-    count(*) filter (waits.run_id is null and jobs.elapsed_seconds = 0 and jobs.state in ('CANCELLED', 'DEADLINE')) as abandoned_count
+    coalesce(sum(coalesce(jobs.task_count, 1)) filter (waits.run_id is null and jobs.elapsed_seconds = 0 and jobs.state = 'PENDING'), 0)::bigint as waiting_count,
+    coalesce(sum(coalesce(jobs.task_count, 1)) filter (waits.run_id is null and jobs.elapsed_seconds = 0 and jobs.state in ('CANCELLED', 'DEADLINE')), 0)::bigint as abandoned_count
 from jobs
 left join job_requests as asked using (run_id)
 left join job_waits as waits using (run_id)

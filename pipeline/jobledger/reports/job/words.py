@@ -30,8 +30,9 @@ _REASONS = {
     "TimeLimit": "it reached its time limit",
 }
 _LIMITS = {
-    "AssocGrp.*(?<!Run)Minutes|AssocGrpWall": "its account's or user's allowance of {} time would not cover it",
-    "QOSGrp.*(?<!Run)Minutes|QOSGrpWall": "its QOS's allowance of {} time would not cover it",
+    "(Assoc|QOS)GrpWall": "the allowance of run time would not cover it",
+    "AssocGrp.*(?<!Run)Minutes": "its account's or user's allowance of {} time would not cover it",
+    "QOSGrp.*(?<!Run)Minutes": "its QOS's allowance of {} time would not cover it",
     "AssocGrp": "its account's or user's jobs together were at their {} limit",
     "QOSGrp": "the jobs of its QOS together were at their {} limit",
     "(QOS|Assoc)Max.*Per(Job|Node)": "it asked for more than the {} limit of one job",
@@ -45,7 +46,7 @@ _LIMITED = {
     "Mem": "memory",
     "Node": "node",
     "Billing": "billing",
-    "Wall": "run",
+    "Wall": "time",
     "Jobs": "job",
 }
 _STATES = {
