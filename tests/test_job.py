@@ -220,6 +220,7 @@ def test_asked_held_and_used(tell):
 def test_samples_are_traced_to_their_file(tell):
     text = words(tell(18).out)
     assert "GPU use monitor" in text
+    assert "0 50% 50% 150 MiB 100 W 100% monitor" in text
     assert "monitor/job-18.csv" in text
 
 

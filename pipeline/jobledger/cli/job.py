@@ -5,7 +5,7 @@ from decimal import Decimal
 import click
 
 from jobledger.console.options import DAY, with_site
-from jobledger.console.output import say, warn, warn_if_behind
+from jobledger.console.output import say, warn
 from jobledger.reports.job.find import find_job
 from jobledger.reports.job.story import MAX_RUNS_TOLD, tell_job
 from jobledger.reports.job.text import story_lines
@@ -38,7 +38,6 @@ def command(job_id: str, cluster: str | None, day: datetime | None, chosen: str,
             say(line)
     if others := "; ".join([each.description for each in found.others if each.cluster == found.cluster][-5:]):
         warn(f"The id was used for other jobs too: {others}. Choose one with --on DAY.")
-    warn_if_behind(site)
 
 
 def _plain(value: date | Decimal) -> str | float:

@@ -7,10 +7,18 @@ with gpus as (
     group by run_id
 ),
 
+sampled as (
+    select
+        run_id, max(peak_gpu_memory_mib) * 2 ** 20 as peak_gpu_memory_bytes,
+        list(gpu order by source, hostname, gpu_index, mig_slice) as gpu_use
+    from (select * exclude (id_range) from gpu_use) as gpu
+    group by run_id
+),
+
 runs as (
     select
         jobs.* exclude (id_range) replace (if($is_one_task, 1, task_count) as task_count),
-        gpus.gpus,
+        gpus.gpus, sampled.* exclude (run_id),
         asked.gpu_model as requested_gpu_model, asked.gpu_count as requested_gpu_count, asked.gpu_type as requested_gpu_type,
         asked.gpu_model_origin as requested_gpu_model_origin, asked.requested_node_count,
         asked.eligible_at, asked.is_eligible, asked.reason, asked.exit_code, asked.exit_signal,
@@ -21,6 +29,7 @@ runs as (
         coalesce(lag(state) over in_turn = 'RESIZING', false) as follows_resize
     from jobs
     left join gpus using (run_id)
+    left join sampled using (run_id)
     left join job_requests as asked using (run_id)
     left join job_efficiency as used using (run_id)
     window in_turn as (partition by job_id order by coalesce(submitted_at, started_at) nulls first, ended_at, run_id)

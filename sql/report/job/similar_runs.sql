@@ -1,6 +1,6 @@
 -- The other runs that were submitted to the job's partitions at about its time.
 
-select *
+select * exclude (source, job_id_raw, array_job_id, job_name, node_list)
 from jobledger.jobs
 where submitted_at between $first_at and $last_at and cluster = $cluster
     and coalesce(list_has_any(string_split(partition_name, ','), string_split($partition_name, ',')), partition_name is null and $partition_name is null)

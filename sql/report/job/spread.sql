@@ -8,7 +8,7 @@ from (
     select
         job_id, array_task_id,
         columns('^(requested_.*(count|bytes)|(on_hold|queued|time_limit)_seconds)$')::double,
-        if(has_started, columns('^((node|cpu|gpu)_count|elapsed_seconds|(peak|held)_memory_bytes|.*_efficiency)$'), null)::double
+        if(has_started, columns('^((node|cpu|gpu)_count|elapsed_seconds|(peak|held|peak_gpu)_memory_bytes|.*_efficiency)$'), null)::double
     from job_runs
 )
 unpivot (value for figure in (columns(* exclude (job_id, array_task_id))))

@@ -81,6 +81,6 @@ def _arithmetic(line: Record) -> Iterator[str]:
     yield f"  {' x '.join(term for term in terms if term)} = {_exact(line['amount'], line['unit'])}{runs}"
 
 
-def _exact(amount: Decimal, unit: str) -> str:
+def _exact(amount: Decimal | int, unit: str) -> str:
     """With places enough for the lines to add up to the rounded total."""
     return f"{amount:,.4f}".removesuffix("00") + f" {unit}".rstrip()

@@ -18,7 +18,9 @@ def keep(connection: Connection, table: str, select: str, **parameters: Any) -> 
     connection.execute(f"create or replace temp table {table} as {select}", parameters)
 
 
-def narrow(connection: Connection, by_range: Iterable[str], by_job_id: Iterable[str] = ()) -> None:
+def narrow(
+    connection: Connection, by_range: Iterable[str], by_job_id: Iterable[str] = (), kind: str = "table"
+) -> None:
     """To the runs of the temporary `jobs`. Ranges and ids lie in order on disk, so these conditions skip nearly all rows."""
     [(ranges, least, most)] = connection.execute(
         "select list(distinct id_range), min(job_id), max(job_id) from jobs"
@@ -26,7 +28,8 @@ def narrow(connection: Connection, by_range: Iterable[str], by_job_id: Iterable[
     conditions = dict.fromkeys(by_range, in_ranges(ranges or []))
     conditions |= dict.fromkeys(by_job_id, f"job_id between {sql_text(least)} and {sql_text(most)}")
     for table, condition in conditions.items():
-        keep(connection, table, f"from jobledger.{table} semi join jobs using (run_id) where {condition}")
+        select = f"from jobledger.{table} semi join jobs using (run_id) where {condition}"
+        connection.execute(f"create or replace temp {kind} {table} as {select}")
 
 
 def in_ranges(ranges: Iterable[int]) -> str:

@@ -19,6 +19,7 @@ _BY_RANGE = (
     "job_gpus",
     "job_requests",
     "job_efficiency",
+    "gpu_use",
     "monitor_runs",
     "log_jobs",
     "corrections",
@@ -65,8 +66,10 @@ def _narrow_to(connection: Connection, job: Job) -> None:
     keep(
         connection,
         "jobs",
-        f"from jobledger.jobs where {in_ranges(run.id_range for run in job.runs)} "
+        f"from jobledger.jobs where {in_ranges(run.id_range for run in job.runs)} and job_id between $least and $most "
         "and run_id in (select unnest(from_json($run_ids, '[\"varchar\"]')))",
+        least=min(run.job_id for run in job.runs),
+        most=max(run.job_id for run in job.runs),
         # DuckDB takes long over each item of a list.
         run_ids=json.dumps([run.run_id for run in job.runs]),
     )
@@ -134,7 +137,9 @@ def _similar(connection: Connection) -> Record | None:
     place = {name: first.pop(name) for name in ("cluster", "partition_name")}
     window = {"first_at": moment - timedelta(SIMILAR_DAYS), "last_at": moment + timedelta(SIMILAR_DAYS)}
     keep(connection, "jobs", read_sql("report/job/similar_runs.sql"), **place, **window)
-    narrow(connection, ["job_gpus", "job_requests"])
+    # As views, so that only the few columns are read that matter here.
+    connection.execute("drop table job_gpus; drop table job_requests")
+    narrow(connection, ["job_gpus", "job_requests"], kind="view")
     narrow_view(connection, "job_waits")
     [waits] = ask(connection, "similar_waits", **first)
     return place | first | window | waits

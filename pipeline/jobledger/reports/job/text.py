@@ -12,6 +12,7 @@ from jobledger.reports.job.words import duration_text, number_text, size_text
 
 MAX_OUTCOMES = 10
 MAX_OF_A_TOPIC = 3
+MAX_GPUS = 8
 
 
 def story_lines(story: Record) -> Iterator[str]:
@@ -93,6 +94,8 @@ def _run(run: Record) -> Iterator[str]:
     yield ""
     rows = _resources(run)
     yield from _table(rows if run["has_started"] else [row[:2] for row in rows])
+    if gpus := run["gpu_use"]:
+        yield from ["", *_each_gpu(gpus)]
 
 
 def _times(run: Record) -> Iterator[list[str]]:
@@ -197,6 +200,32 @@ def _gpu_use(run: Record) -> str:
     return ", ".join(part for part in parts if part)
 
 
+_OF_A_GPU: dict[str, tuple[str, Callable[[float], str]]] = {
+    "mean_gpu_util_percent": ("busy", "{:.0f}%".format),
+    "peak_gpu_util_percent": ("at most", "{:.0f}%".format),
+    "sm_active_percent": ("SMs", "{:.0f}%".format),
+    "tensor_active_percent": ("tensor cores", "{:.0f}%".format),
+    "peak_gpu_memory_mib": ("peak memory", lambda mib: size_text(mib * 2**20)),
+    "mean_power_watts": ("power", "{:.0f} W".format),
+    "coverage": ("measured", _percent),
+}
+
+
+def _each_gpu(gpus: list[Record]) -> Iterator[str]:
+    columns = {name: each for name, each in _OF_A_GPU.items() if any(gpu[name] is not None for gpu in gpus)}
+    if len(gpus) > MAX_GPUS:
+        yield f"The {MAX_GPUS} least busy of {len(gpus):,}; --format json has them all."
+        gpus = sorted(
+            gpus, key=lambda gpu: (gpu["mean_gpu_util_percent"] is None, gpu["mean_gpu_util_percent"] or 0)
+        )
+    rows = [["GPU", *(label for label, _ in columns.values()), "by"]]
+    for gpu in gpus[:MAX_GPUS]:
+        place = [gpu[key] for key in ("hostname", "gpu_index", "mig_slice") if gpu[key] is not None]
+        figures = ["unknown" if gpu[name] is None else show(gpu[name]) for name, (_, show) in columns.items()]
+        rows.append(["/".join(map(str, place)), *figures, gpu["source"]])
+    yield from _table(rows)
+
+
 def _outcomes(story: Record) -> Iterator[str]:
     rows = [
         [
@@ -222,6 +251,7 @@ _SPREAD: dict[str, tuple[str, Callable[[float], str]]] = {
     "gpu_count": ("GPUs held", number_text),
     "gpu_efficiency": ("GPU use, mean", _percent),
     "gpu_peak_efficiency": ("GPU use, peak", _percent),
+    "peak_gpu_memory_bytes": ("GPU memory, peak", size_text),
     "requested_cpu_count": ("CPUs asked for", number_text),
     "cpu_count": ("CPUs held", number_text),
     "cpu_efficiency": ("CPU use, mean", _percent),
@@ -245,7 +275,9 @@ def _spread(spread: Record) -> list[str]:
                     *(["", ""] if is_uniform else ends),
                 ]
             )
-        elif name != "gpu_peak_efficiency" and not (name == "gpu_efficiency" and has_no_gpu):
+        elif name not in ("gpu_peak_efficiency", "peak_gpu_memory_bytes") and not (
+            name == "gpu_efficiency" and has_no_gpu
+        ):
             rows.append([label, "0", "unknown", "", ""])
     return _table(rows)
 
@@ -277,7 +309,7 @@ def _queue(story: Record) -> Iterator[str]:
 def _no_charge(story: Record) -> str:
     if story["gpu_hours"] == story["cpu_hours"] == 0:
         return "None: it has held nothing."
-    return "Unknown: the settings have no rates."
+    return "Unknown: the tables were built without rates."
 
 
 def _finding(finding: Record) -> str:
