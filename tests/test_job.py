@@ -165,6 +165,13 @@ def test_an_id_that_slurm_really_reused(ledger, story):
     assert story(1, "--on", "2025-11-01", ledger=ledger)["task_count"] == 10
 
 
+def test_a_task_that_an_archive_knows_only_by_its_number(ledger, archive, story):
+    archive.add(901, arrayJobId=900)
+    archive.add(902, arrayJobId=900)
+    ledger.load_archive(archive.root).publish()
+    assert [story(job_id, ledger=ledger)["run_count"] for job_id in (900, 902)] == [2, 1]
+
+
 def test_the_cluster_settles_an_id_that_two_have(story):
     assert story(41, "--cluster", "c2")["user_name"] == "bo"
 

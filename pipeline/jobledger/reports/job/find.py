@@ -64,7 +64,7 @@ class Job:
 def find_job(connection: Connection, text: str, cluster: str | None, day: date | None) -> Job:
     if not (parsed := _ID.fullmatch(text.strip())):
         raise WrongCallError(f"{text!r} is no job id. Give one such as 123, 123_4 or 123+1.")
-    if not has_table(connection, "job_requests"):
+    if not all(has_table(connection, name) for name in ("job_requests", "gpu_use")):
         raise JobledgerError("An older release has built these tables. `jobledger run` adds what this needs.")
     number, job_id = parsed[1], "".join(parsed.groups(""))
     zones = dict(connection.execute("select cluster, timezone from clusters order by cluster").fetchall())
