@@ -110,6 +110,7 @@ def test_errors_have_no_traceback(cli, in_lab):
         "main(['usage', '--user', 'ann', '--from', '2025-01-01'])",
         "main(['sql', 'from jobs', '--format', 'json'])",
         "main(['status'])",
+        "main(['job', '7'])",
         "main(['forget', 'export-1.txt'])",
         "jobledger.connect().sql('from jobs').fetchall(); sys.exit(0)",
     ],

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from jobledger.errors import JobledgerError
+from jobledger.formats.array_ranges import holds_task
 from jobledger.formats.slurm import format_duration
 from jobledger.models.graph import read_sql
 from jobledger.reports.formats import records_of
@@ -135,17 +136,7 @@ def _runs_of_job(runs: list[Task], job_id: str) -> list[Task]:
 def _may_hold(found_id: str, job_id: str) -> bool:
     if "[" not in found_id or "_" not in job_id:
         return True
-    task = int(job_id.partition("_")[2])
-    for span in found_id.partition("[")[2].rstrip("].").partition("%")[0].split(","):
-        bounds, _, step = span.partition(":")
-        first, last = bounds.partition("-")[0], bounds.rpartition("-")[2]
-        if (
-            first.isdecimal()
-            and last.isdecimal()
-            and task in range(int(first), int(last) + 1, int(step or 1) or 1)
-        ):
-            return True
-    return False
+    return holds_task(found_id, int(job_id.partition("_")[2]))
 
 
 def _known(tasks: Iterable[Task], name: str) -> list[Any]:
