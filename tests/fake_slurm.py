@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 FIELDS = (
     "JobID JobIDRaw User State Start Submit Cluster Account Partition End ElapsedRaw NodeList AllocTRES MaxRSS "
-    "AdminComment JobName"
+    "Reason AdminComment JobName"
 )
 NEW_YORK = ZoneInfo("America/New_York")
 
@@ -28,6 +28,9 @@ class FakeSlurm:
             "sinfo": "8|g01|gpu|gpu:a100:4(S:0-1)|x86\n",
             "sacctmgr": "gres|gpu\n",
             "down": False,
+            # Node, start and end of each event, or None where they are private; and PurgeEventAfter.
+            "events": [],
+            "purge_events": "NONE",
             # The nodes of the clusters beside c1, and whether sinfo lists them unasked.
             "siblings": {},
             "fed_display": False,
@@ -87,6 +90,20 @@ def sinfo(state, arguments):
             sys.exit("slurm_load_partitions: Unable to contact slurm controller (connect failure)")
         for line in listings[cluster].splitlines():
             print(f"{cluster if is_federated or asked else 'N/A'}|" * arguments[-1].startswith("%V") + line)
+
+
+def events(state, arguments):
+    if state["events"] is None:
+        sys.exit(" Error with request: Access/permission denied")
+    options = dict(each.split("=") for each in arguments if "=" in each)
+    print("Cluster|NodeName|TimeStart|TimeEnd|State|TRES|Reason")
+    print("c1||1700000000|Unknown||cpu=8,gres/gpu=4|Cluster Registered TRES")
+    for node, *times in state["events"]:
+        start, end = map(epoch, times)
+        if start < min(epoch(options["end"]), state["now"]) and end >= epoch(options["start"]):
+            print(
+                f"c1|{node}|{start}|{end if end <= state['now'] else 'Unknown'}|DOWN|cpu=8,gres/gpu=4|a|b\nc"
+            )
 
 
 def sacct(state, arguments):
@@ -154,5 +171,9 @@ if __name__ == "__main__":
         sacct(state, arguments)
     elif program == "sinfo":
         sinfo(state, arguments)
+    elif "event" in arguments:
+        events(state, arguments)
+    elif "configuration" in arguments:
+        print(f"PurgeEventAfter        = {state['purge_events']}")
     else:
         print(state.get(program, "\n".join(str(job["id"]) for job in state["jobs"])))

@@ -103,7 +103,7 @@ def test_one_for_each_group_holds_only_its_own_and_stays_in_the_folder(ledger, c
 def test_an_empty_warehouse_says_how_to_get_each_section(ledger, cli):
     ledger.publish()
     assert cli("report").status == 0
-    assert Path("report.html").read_text().count("No data. ") == 9
+    assert Path("report.html").read_text().count("No data. ") == 10
     assert cli("report", "--per", "group").status == 1
 
 

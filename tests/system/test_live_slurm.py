@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tempfile
 import urllib.error
 import urllib.request
@@ -14,6 +15,8 @@ import pytest
 from browser import new_page, running_ui, screenshot
 from helpers import NEW_YORK
 from jobledger import connect
+from jobledger.formats.slurm import EXPORT_COLUMNS
+from jobledger.sources.sacct.events.source import EVENT_FIELDS
 from lab import Lab, jobledger, wait_until
 
 pytestmark = [pytest.mark.system, pytest.mark.xdist_group("slurm")]
@@ -48,13 +51,24 @@ def rows(sql):
 
 def test_jobs_are_pulled_while_they_run_and_after_and_agree_with_sreport(slurm):
     days = slurm.days
-    long = slurm.submit("alice", 40, "--gres=gpu:a100:2", "-c", "4", "-J", "two|days")
+    long = slurm.submit("alice", 40, "--gres=gpu:a100:2", "-w", "gpu01", "-c", "4", "-J", "two|days")
     array = slurm.submit("bob", 3, "--array=1-3", "-p", "gpu_hopper", "--gres=gpu:h100:1", "-t", "2-0")
     slurm.move_clock(f"{days[0]} 20:00", [array])
     jobledger("run", "--pull", "--from", days[0], "--to", days[0])
     assert rows("select job_name, state, round(gpu_hours) from jobs where user_name = 'alice'") == [
         ("two|days", "RUNNING", 24)
     ]
+
+    # For the next test. gpu01 is only draining, because alice's job goes on.
+    slurm.set_state("gpu01,gpu05,mig01", "drain")
+    slurm.move_clock(f"{days[1]} 03:20")
+    slurm.set_state("gpu03", "down")
+    slurm.move_clock(f"{days[1]} 08:45")
+    slurm.set_state("gpu03,gpu05", "resume")
+    slurm.move_clock(f"{days[1]} 11:30")
+    slurm.stop_controller()
+    slurm.move_clock(f"{days[1]} 14:10")
+    slurm.start_controller()
 
     slurm.move_clock(f"{days[2]} 09:00", [long])
     last = slurm.submit("carol", 1, "-w", "old01", "--gres=gpu:1")
@@ -93,6 +107,47 @@ def test_jobs_are_pulled_while_they_run_and_after_and_agree_with_sreport(slurm):
     )
     assert "Guests" not in jobledger("day-usage", "day.txt", "--owner", "gpu").stderr
     assert re.search(r"bob.*gpu_hours\W+36\.0", Path("user_dictionary.csv").read_text())
+
+
+def test_net_capacity_agrees_with_sreport(slurm):
+    """The nodes went down in the test above. The second day is the only whole one between the first use and the last."""
+    days = slurm.days
+    period = f"start={days[1]} end={days[2]}"
+    slurm.shell(f"sacctmgr -Qi rollup {days[0]} {days[3]}")
+    types = {"h100": "h100", "h200": "nvidia_h200", "v100": "v100"}
+    expected = {}
+    for model, name in (types | {"all": None}).items():
+        tres = f"gres/gpu:{name}" if name else "gres/gpu"
+        line = slurm.shell(
+            f"sreport -nP -t seconds -T {tres} cluster utilization {period} format=Allocated,Down,PlannedDown,Reported"
+        )
+        used, down, planned, reported = map(int, line.split("|"))
+        expected[model] = (used, down, reported - down - planned)
+    assert all(expected[model][1] for model in expected)
+    query = (
+        "select coalesce(gpu_model, 'all'), round(3600 * sum(gpu_hours)), round(3600 * sum(down_gpu_hours)), "
+        f"round(3600 * sum(net_capacity_gpu_hours)) from occupancy_by_model where usage_date = '{days[1]}' "
+        "group by rollup (gpu_model)"
+    )
+    jobledger("run")
+    assert {model: tuple(figures) for model, *figures in rows(query) if model in expected} == expected
+
+    # The same from saved files, as docs/demand.md has them made.
+    whole = f"start={days[0]} end={days[4]}"
+    Path("events.txt").write_text(
+        f"{whole}\n{slurm.shell(f'sacctmgr -P show event {whole} format={EVENT_FIELDS}')}\n"
+    )
+    Path("jobs.txt").write_text(slurm.shell(f"sacct -a -D -P -S {days[0]} -E now -o {EXPORT_COLUMNS}") + "\n")
+    counts = {"a100": 12, "h100": 4, "h200": 4, "v100": 2, "unknown": 6}
+    Path("jobledger.toml").write_text(
+        f'timezone = "{NEW_YORK}"\n'
+        + "".join(
+            f'[[capacity]]\ngpu_model = "{model}"\ngpu_count = {count}\n' for model, count in counts.items()
+        )
+    )
+    shutil.rmtree("warehouse")
+    jobledger("run", "--sacct", "jobs.txt", "--events", "events.txt")
+    assert {model: tuple(figures) for model, *figures in rows(query) if model in expected} == expected
 
 
 def dagster_runs(address):

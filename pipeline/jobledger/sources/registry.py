@@ -7,6 +7,7 @@ from jobledger.ingest.source import Source
 _FOLDERS = [
     "sacct.pull",
     "sacct",
+    "sacct.events",
     "jobcomp",
     "logs",
     "monitor",

@@ -13,6 +13,19 @@ offered as (
     from cluster_hours
     inner join gpu_capacity using (usage_date, cluster)
     group by all
+),
+
+down as (
+    select hour_at, usage_date, cluster, gpu_model, downtime_of(hours) as downtime
+    from gpu_downtime as hours
+    group by hour_at, usage_date, cluster, gpu_model
+),
+
+joined as (
+    select *, net_of_downtime(capacity_gpu_hours, coalesce(gpu_hours, 0), downtime) as net
+    from used
+    full join offered using (hour_at, usage_date, cluster, gpu_model)
+    left join down using (hour_at, usage_date, cluster, gpu_model)
 )
 
 select
@@ -20,8 +33,11 @@ select
     usage_date,
     cluster,
     gpu_model,
-    coalesce(used.gpu_hours, 0) as gpu_hours,
+    coalesce(gpu_hours, 0) as gpu_hours,
     capacity_gpu_hours,
-    coalesce(used.gpu_hours, 0) / nullif(capacity_gpu_hours, 0) as occupancy
-from used
-full join offered using (hour_at, usage_date, cluster, gpu_model)
+    coalesce(gpu_hours, 0) / nullif(capacity_gpu_hours, 0) as occupancy,
+    net['down_gpu_hours'] as down_gpu_hours,
+    net['planned_down_gpu_hours'] as planned_down_gpu_hours,
+    capacity_gpu_hours - net['down_gpu_hours'] - net['planned_down_gpu_hours'] as net_capacity_gpu_hours,
+    coalesce(gpu_hours, 0) / nullif(net_capacity_gpu_hours, 0) as net_occupancy
+from joined

@@ -7,14 +7,7 @@ select
     started_at as counted_at,
     gpus.gpu_model,
     gpu_count,
-    case
-        when gpu_count = 0 then 'no GPU'
-        when gpu_count = 1 then '1 GPU'
-        when gpu_count <= 4 then '2-4 GPUs'
-        when gpu_count <= 8 then '5-8 GPUs'
-        when gpu_count <= 32 then '9-32 GPUs'
-        when gpu_count > 32 then '33+ GPUs'
-    end as job_size,
+    job_size_of(gpu_count) as job_size,
     wait_seconds
 from jobs
 left join (

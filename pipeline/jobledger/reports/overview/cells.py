@@ -32,6 +32,19 @@ _HEADINGS = {
         "p99_wait_seconds": "99th percentile",
     },
     **{
+        "started_count": "Started",
+        "waiting_count": "Still waiting",
+        "abandoned_count": "Abandoned",
+        "blocked_count": "Blocked jobs",
+        "unstarted_count": "Jobs",
+        "unstarted_median_wait_seconds": "Median of the unstarted",
+        "queued_gpu_hours": "Queued GPU-hours",
+        "waiting_gpu_hours": "Backlog, GPU-hours",
+        "abandoned_gpu_hours": "Abandoned GPU-hours",
+        "unavailable_gpu_hours": "Down or drained",
+        "event_coverage": "Events known for",
+    },
+    **{
         "measured_kwh": "Measured kWh",
         "estimated_kwh": "Estimated kWh",
         "user_count": "Active users",
@@ -56,7 +69,13 @@ def heading(column: str, currency: str = "") -> str:
 
 
 def is_share(column: str) -> bool:
-    return column.endswith(("_efficiency", "occupancy"))
+    return column.endswith(("_efficiency", "occupancy", "_coverage"))
+
+
+def is_lower_bound(column: str, row: dict[str, Any]) -> bool:
+    """Whether it is a wait that counts jobs which had not started."""
+    has_unstarted = row.get("waiting_count") or row.get("abandoned_count")
+    return bool(has_unstarted and column.endswith("wait_seconds") and row[column] is not None)
 
 
 def shown(column: str, value: Any) -> str:

@@ -49,7 +49,8 @@ def report_page(
     before = Queries(connection, earlier).run("headline") if earlier else None
 
     budgets = budget_panels(connection, queries, selection, first, last)
-    sections = list(Sections(queries, selection, step, currency, budgets, has_departments=has_departments))
+    contents = Sections(queries, selection, step, currency, budgets, has_departments=has_departments)
+    sections = list(contents)
     headline = queries.run("headline")
     usage = SelectedUsage(connection, selection)
     notes = [
@@ -70,10 +71,12 @@ def report_page(
         headline=headline,
         tiles=list(_tiles(headline, before)),
         sections=sections,
+        unstarted_count=contents.unstarted_count,
         notes=notes,
         notices=Panel("Over all of the history", queries.run("notices")),
         heading=lambda column: cells.heading(column, currency),
         shown=cells.shown,
+        is_lower_bound=cells.is_lower_bound,
         is_share=cells.is_share,
         csv_address=_csv_address,
     )

@@ -17,8 +17,10 @@ from jobledger.ingest.exports import land_export
 from jobledger.ingest.outcome import Outcome
 from jobledger.ingest.source import Load, Request
 from jobledger.sources.sacct.commands import SlurmError
+from jobledger.sources.sacct.events.source import EVENT_TABLE
 from jobledger.sources.sacct.load import sacct_reader
 from jobledger.sources.sacct.pull.again import pull_again
+from jobledger.sources.sacct.pull.events import ask_events, days_with_events
 from jobledger.sources.sacct.pull.nodes import ask_nodes
 from jobledger.sources.sacct.pull.records import DIGEST_TABLE, Records, stored_digests
 from jobledger.sources.sacct.pull.source import SOURCE, PullSettings
@@ -142,7 +144,11 @@ class _ClusterPull:
         ids = self._unanswered_ids()
         for start in range(0, len(ids), IDS_IN_ONE_CALL):
             self._land(["-j", ",".join(ids[start : start + IDS_IN_ONE_CALL])])
-        self._file.messages = [*self._record_nodes(), *warnings_about(self._target.slurm, self._records)]
+        self._file.messages = [
+            *self._record_nodes(),
+            *self._record_events(),
+            *warnings_about(self._target.slurm, self._records),
+        ]
         if today in self._wanted_days:
             self._state.pulled_at = self._now.replace(microsecond=0)
 
@@ -185,6 +191,17 @@ class _ClusterPull:
             self._add_part("sinfo_nodes", listing.rows)
             self._state.nodes_digest = listing.digest
         return listing.warnings
+
+    def _record_events(self) -> list[str]:
+        """Also of the days that were pulled while sacctmgr failed, or by a release that did not ask it."""
+        known = days_with_events(self._warehouse, self._manifest, self._file.reading_id)
+        days = self._wanted_days | (days_in(self._state.whole_days) - known)
+        try:
+            if events := ask_events(self._target.slurm, self._file.named_clusters, days, self._now):
+                self._add_part(EVENT_TABLE, events)
+        except SlurmError as error:
+            return [f"the nodes' down time was not recorded: {error}"]
+        return []
 
     def _add_part(self, table: str, rows: Iterable[dict[str, Any]]) -> None:
         writer = RawWriter(self._warehouse, SOURCE.raw_tables)

@@ -5,6 +5,7 @@ from pydantic import Field
 from jobledger.config import CommandLine
 from jobledger.config.section import Rate, Section
 from jobledger.ingest.source import Source
+from jobledger.sources.sacct.events.source import SOURCE as EVENTS
 from jobledger.sources.sacct.source import RAW_TABLES
 from jobledger.store.schema import columns
 
@@ -23,11 +24,12 @@ SOURCE = Source(
     name="pull",
     flag_help="Ask sacct for what is missing, or for the days from --from to --to.",
     asset="raw_pull",
-    description="The jobs and steps that sacct shows for each day, and the nodes that sinfo lists. "
+    description="The jobs and steps that sacct shows for each day, the nodes that sinfo lists, and their events. "
     "A run without a partition catches up on whatever is missing; one with partitions asks for those days.",
     is_daily=True,
     raw_tables={
         **RAW_TABLES,
+        **EVENTS.raw_tables,
         "sinfo_nodes": columns(
             integer="reading_id cpu_count",
             bigint="recorded_epoch",
