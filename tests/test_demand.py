@@ -215,7 +215,8 @@ def test_a_partition_names_a_model_only_if_it_has_no_other(model):
 
 
 def test_json_gives_the_requests_and_exit_codes_of_the_text(tmp_path):
-    query = "select split_part(run_id, '@', 1), gpu_model, gpu_count, requested_node_count, is_eligible, exit_code, exit_signal from job_requests"
+    columns = "gpu_model, gpu_count, requested_node_count, is_eligible, exit_code, exit_signal"
+    query = f"select split_part(run_id, '@', 1), {columns} from job_requests"
     text, json = (
         Ledger(tmp_path / name).load(LAB / "24.11" / name).rows(f"{query} order by all")
         for name in ("full.txt", "full.json.gz")

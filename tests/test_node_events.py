@@ -50,7 +50,7 @@ def test_net_capacity_hour_by_hour(saved, table):
         (11, 2, 0, 6),
         (12, 1, 0, 7),  # a later listing ends the event
         (13, 0, 2, 6),  # maintenance
-        (14, 3, 0, 5),  # the six idle GPUs, while the controller is away
+        (14, 0, 0, 8),  # the controller is no node
         (15, 6, 0, 2),  # failing nodes, but two GPUs are held
         (16, None, None, None),  # GPUs of no known model
         (17, 1, 0, 7),
@@ -61,9 +61,9 @@ def test_net_capacity_hour_by_hour(saved, table):
 
 
 def test_the_report_has_net_occupancy_beside_the_gross(saved, cli):
-    """12 GPU-hours of 33, in the six hours that are known."""
+    """12 GPU-hours of 36, in the six hours that are known."""
     assert tables_of(saved, cli)["Occupancy", "By GPU model"] == [
-        ["a100", "20.0", "80.0", "25.0%", "15.0", "36.4%", "60.0%"]
+        ["a100", "20.0", "80.0", "25.0%", "12.0", "33.3%", "60.0%"]
     ]
 
 

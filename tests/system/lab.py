@@ -84,16 +84,6 @@ class Lab:
         self.shell(f"scontrol update nodename={nodes} state={state} reason=test")
         time.sleep(1.5)
 
-    def stop_controller(self):
-        os.kill(int((self.folder / "run" / "slurmctld.pid").read_text()), signal.SIGTERM)
-        wait_until(lambda: "disconnect" in self.shell("sacctmgr -nP show event all_time format=Reason"))
-
-    def start_controller(self):
-        wait_until(lambda: not (self.folder / "run" / "slurmctld.pid").exists())
-        self.shell("slurmctld </dev/null &>/dev/null")
-        wait_until(lambda: "UP" in self.shell("scontrol ping || true"))
-        time.sleep(3)
-
     def stop_database(self):
         process_id = int((self.folder / "run" / "slurmdbd.pid").read_text())
         os.kill(process_id, signal.SIGTERM)

@@ -78,7 +78,7 @@ gpus as (
     inner join own_gpus using (gpu_key)
     left join site_nodes as renamed using (cluster, hostname, gpu_type)
     left join (select * exclude (gpu_type) from site_nodes where gpu_type is null) as named using (cluster, hostname)
-    where not is_listed and hostname is not null
+    where not is_listed
 ),
 
 -- With one set of partitions, a model's nodes need no listing.
@@ -88,7 +88,7 @@ pools as (
 
 -- Something was down in these, and nothing says which GPUs.
 unclear as (
-    select cluster, hour_at from event_hours where hostname is not null and if(is_listed, is_cut(hostname), gpu_key is null)
+    select cluster, hour_at from event_hours where if(is_listed, is_cut(hostname), gpu_key is null)
     union
     select cluster, hour_at from gpus anti join pools using (usage_date, cluster, gpu_model) where gpu_model = 'unknown'
 ),
@@ -104,12 +104,8 @@ parts as (
 select
     hour_at, usage_date, cluster, gpu_model, partitions,
     coalesce(sum(gpu_seconds) filter (kind = 'down'), 0) / 3600 as down_gpu_hours,
-    coalesce(sum(gpu_seconds) filter (kind = 'planned'), 0) / 3600 as planned_down_gpu_hours,
-    coalesce(any_value(controller_down_seconds), 0) as controller_down_seconds
+    coalesce(sum(gpu_seconds) filter (kind = 'planned'), 0) / 3600 as planned_down_gpu_hours
 from parts
 anti join unclear using (cluster, hour_at)
-left join (
-    select cluster, hour_at, least(sum(seconds), 3600)::int as controller_down_seconds from event_hours where hostname is null group by all
-) using (cluster, hour_at)
 group by hour_at, usage_date, cluster, gpu_model, partitions
 order by all

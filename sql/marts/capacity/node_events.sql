@@ -1,4 +1,4 @@
--- When nodes were down or drained, and when the controller was away, as Slurm recorded it.
+-- When nodes were down or drained, as Slurm recorded it.
 -- Grain: one row per event. A node that is draining has none until its last job has ended.
 
 with events as (
@@ -8,8 +8,8 @@ with events as (
         arg_max(end_epoch, (known_to_epoch, end_epoch)) as end_epoch,
         max(known_to_epoch) as known_to_epoch
     from _node_event_records
-    -- The cluster's other events only say what it consists of.
-    where hostname is not null or reason ilike 'slurmctld disconnect%'
+    -- The others are about the cluster as a whole.
+    where hostname is not null
     group by cluster, hostname, start_epoch
 )
 
@@ -17,7 +17,6 @@ select
     cluster,
     hostname,
     case
-        when hostname is null then 'controller'
         -- In a maintenance reservation, powered down, or not yet installed.
         when regexp_matches(upper(state), '[$~]|^MAINT|^FUTR') then 'planned'
         else 'down'

@@ -23,7 +23,7 @@ down as (
 ),
 
 joined as (
-    select *, net_of_downtime(capacity_gpu_hours, coalesce(gpu_hours, 0), downtime) as net
+    select *, capped_downtime(capacity_gpu_hours, coalesce(gpu_hours, 0), downtime) as lost
     from used
     full join offered using (hour_at, usage_date, cluster, partition_name, gpu_model)
     left join down using (hour_at, usage_date, cluster, partition_name, gpu_model)
@@ -38,8 +38,8 @@ select
     coalesce(gpu_hours, 0) as gpu_hours,
     capacity_gpu_hours,
     coalesce(gpu_hours, 0) / nullif(capacity_gpu_hours, 0) as occupancy,
-    net['down_gpu_hours'] as down_gpu_hours,
-    net['planned_down_gpu_hours'] as planned_down_gpu_hours,
-    capacity_gpu_hours - net['down_gpu_hours'] - net['planned_down_gpu_hours'] as net_capacity_gpu_hours,
+    lost['down_gpu_hours'] as down_gpu_hours,
+    lost['planned_down_gpu_hours'] as planned_down_gpu_hours,
+    capacity_gpu_hours - lost['down_gpu_hours'] - lost['planned_down_gpu_hours'] as net_capacity_gpu_hours,
     coalesce(gpu_hours, 0) / nullif(net_capacity_gpu_hours, 0) as net_occupancy
 from joined

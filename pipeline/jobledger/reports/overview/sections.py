@@ -12,7 +12,6 @@ from jobledger.reports.overview.queries import Queries, Result
 from jobledger.reports.overview.queue import QueueTables
 from jobledger.reports.usage import Selection
 
-
 _WAITS_HINT = "Waits need an export with Start, and with Eligible or Submit."
 
 
