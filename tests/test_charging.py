@@ -40,7 +40,8 @@ def test_percentiles_of_waits_by_partition_model_and_size(ledger):
         (1, 3600, 3600, 3600),
     )
     assert ledger.rows("from waits_by_partition") == [("big", *big), ("cpu", *cpu), ("main", *small)]
-    assert ledger.rows("from waits_by_model") == [("a100", *small), ("h100", *big), (None, *cpu)]
+    of_started = "select gpu_model, job_count, columns('^(median|p9)') from waits_by_model"
+    assert ledger.rows(of_started) == [("a100", *small), ("h100", *big), (None, *cpu)]
     assert ledger.rows("from waits_by_size") == [("no GPU", *cpu), ("2-4 GPUs", *small), ("5-8 GPUs", *big)]
 
 
