@@ -7,7 +7,10 @@ with started as (
 ),
 
 unstarted as (
-    select gpu_model, unnest(queue_waits(runs)) from job_demand as runs where outcome in ('waiting', 'abandoned') group by gpu_model
+    select gpu_model, unnest(queue_waits(runs))
+    from job_demand as runs
+    where outcome in ('waiting', 'abandoned') and gpu_count is not null
+    group by gpu_model
 )
 
 select
