@@ -80,6 +80,10 @@ class Lab:
         for job_id in until_ended:
             wait_until(lambda job_id=job_id: self.states(job_id) == {"COMPLETED"})
 
+    def set_state(self, nodes, state):
+        self.shell(f"scontrol update nodename={nodes} state={state} reason=test")
+        time.sleep(1.5)
+
     def stop_database(self):
         process_id = int((self.folder / "run" / "slurmdbd.pid").read_text())
         os.kill(process_id, signal.SIGTERM)
