@@ -10,6 +10,7 @@ from helpers import smi_text
 from history import assert_equals_one_pass
 from jobledger.defs.days import dated_days
 from jobledger.ingest.outcome import Outcome
+from jobledger.reports.freshness import last_news
 from jobledger.store.manifest import load_manifest, part_path
 from prometheus_day import DAY, NOW, Answers, at, dcgm, job, read_prometheus
 from prometheus_servers import Scrapes, epoch, stand_in_prometheus
@@ -76,6 +77,12 @@ def test_a_server_without_any_gpu_metrics_is_a_failure(ledger, server):
     server.scrapes = Scrapes()
     has_failed, text = said(read_prometheus(ledger, server.url, days=NIGHTLY))
     assert has_failed and "check selector" in text
+
+
+def test_samples_do_not_hide_that_no_jobs_have_come(ledger, server):
+    before = last_news(load_manifest(ledger.warehouse))
+    read_prometheus(ledger, server.url, before + timedelta(5))
+    assert last_news(load_manifest(ledger.warehouse)) == before
 
 
 def test_a_local_day_is_read_and_marked_whole(ledger, server):

@@ -5,7 +5,7 @@ import re
 EXPORT_COLUMNS = (
     "JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,State,Submit,"
     "Eligible,Start,End,Elapsed,Suspended,NNodes,NodeList,AllocCPUS,AllocTRES,"
-    "Timelimit,ReqMem,TotalCPU,NTasks,MaxRSS,TRESUsageInTot,AdminComment,JobName"
+    "Timelimit,ReqMem,ReqTRES,Reason,ExitCode,TotalCPU,NTasks,MaxRSS,TRESUsageInTot,AdminComment,JobName"
 )
 EXPORT_COMMAND = f"sacct -a -D -P -S FIRST_DAY -E now -o {EXPORT_COLUMNS}"
 

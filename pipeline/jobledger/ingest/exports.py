@@ -108,7 +108,7 @@ class _Landing:
         earlier = [other for other in self._by_path[file.path] if _is_read_alike(other, file)]
         if own:
             self.landed.replaced_ids[file.reading_id] = own.reading_id
-        if own or not earlier:
+        if own or not earlier or self._reader.is_identified == "false":
             _read(self._reader, path, file, self.writer)
         else:
             self.landed.parts += self._new_records(path, file, earlier)

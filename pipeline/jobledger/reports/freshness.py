@@ -80,10 +80,9 @@ def _age(moment: datetime) -> str:
 
 def last_news(manifest: Manifest) -> datetime | None:
     pulled = [state.pulled_at for state in manifest.pulls.values() if state.pulled_at]
-    # A pull has an entry before it has had an answer.
-    read = [
-        file.read_at for file in manifest.loaded() if file.record_count or file.path not in manifest.pulls
-    ]
+    # A pull has an entry before it has had an answer, and GPU metrics say nothing of whether jobs still come.
+    files = [file for file in manifest.loaded() if not file.day]
+    read = [file.read_at for file in files if file.record_count or file.path not in manifest.pulls]
     return max([*pulled, *read], default=None)
 
 
