@@ -37,7 +37,7 @@ def run_pipeline(
     """`named` has the paths of each source that is asked for. If it has none at all, the settings' are read."""
     warehouse, settings, loads = site.warehouse, site.settings, {}
     for source in SOURCES:
-        paths, pull = (named.get(source.name, []), source.name in named) if named else (None, None)
+        paths, pull = (named.get(source.flag, []), source.flag in named) if named else (None, None)
         loads[source.name] = source.load(Request(warehouse, settings, paths, pull, **flags))
     with progress(), locked(warehouse):
         with _failure_recorded(site, loads, strict):

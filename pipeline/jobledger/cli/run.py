@@ -17,9 +17,11 @@ from jobledger.console.options import (
 from jobledger.site import Site
 from jobledger.sources.registry import SOURCES
 
+_WITH_FLAGS = [source for source in SOURCES if not source.shares]
+
 
 def with_sources(command: Command) -> Command:
-    for source in reversed(SOURCES):
+    for source in reversed(_WITH_FLAGS):
         metavar = "URL" if source.takes_url else "PATH" if source.example_path else None
         kind: dict[str, Any] = {"multiple": True, "metavar": metavar} if metavar else {"is_flag": True}
         help_text = source.flag_help + " May repeat." * bool(metavar)
@@ -58,7 +60,7 @@ def command(
 
     if first and last and first > last:
         raise click.UsageError("--from is after --to.")
-    given = {source.name: flags.pop(source.name) for source in SOURCES}
+    given = {source.name: flags.pop(source.name) for source in _WITH_FLAGS}
     named = {name: [] if paths is True else list(paths) for name, paths in given.items() if paths}
     flags |= {"first_day": first and str(first.date()), "last_day": last and str(last.date())}
     if not run_pipeline(site, named, strict=strict, verify=verify, **flags).succeeded(strict=strict):

@@ -28,7 +28,7 @@ def daily_sources(settings: Settings, manifest: Manifest) -> list[str]:
         source
         for source in daily
         if source.is_configured(settings)
-        or (manifest.pulls if source is PULL else manifest.loaded(source.name))
+        or (manifest.pulls if source.name == PULL.name else manifest.loaded(source.name))
     ]
     return [source.name for source in used or daily]
 
@@ -78,7 +78,7 @@ def _held_days(source: Source, warehouse: Warehouse, settings: Settings) -> set[
     manifest = load_manifest(warehouse)
     if source.dated_tables:
         return dated_days(manifest, source.name, ZoneInfo(site_zone(settings, manifest)))
-    return pulled_days(manifest) if source is PULL else _archived_days(warehouse, manifest)
+    return pulled_days(manifest) if source.name == PULL.name else _archived_days(warehouse, manifest)
 
 
 def mark_days(instance: dg.DagsterInstance, warehouse: Warehouse, settings: Settings) -> None:
@@ -88,7 +88,7 @@ def mark_days(instance: dg.DagsterInstance, warehouse: Warehouse, settings: Sett
         # Before the manifest is read, which then has all that a running backfill has marked.
         marked = instance.get_materialized_partitions(key)
         held = set(map(str, _held_days(source, warehouse, settings)))
-        if (source is PULL or source.dated_tables) and marked - held:
+        if (source.name == PULL.name or source.dated_tables) and marked - held:
             # Dagster's SQLite storage cannot take back single days.
             instance.wipe_assets([key])
             marked = set()

@@ -5,7 +5,7 @@ import io
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -87,7 +87,7 @@ def unpacked_blocks(path: Path, unchecked_bytes: int) -> Iterator[bytes]:
         )
 
 
-def decoded_blocks(path: Path, *, is_log: bool = False) -> Iterator[bytes]:
+def decoded_blocks(path: Path, *, is_log: bool = False) -> Generator[bytes]:
     """The file's text in blocks of any length. Invalid UTF-8 is left in, since fixed widths count bytes.
 
     A log that was emptied while its job still wrote to it begins with a hole of zeros.

@@ -56,6 +56,15 @@ def changed_files(
     return changes
 
 
+def is_unchanged(path: str, file: SourceFile) -> bool:
+    now = SourceFile(reading_id=0, kind=file.kind, path=file.path)
+    _stat(path, now)
+    return file.status != "failed" and (now.size_bytes, now.modified_ns) == (
+        file.size_bytes,
+        file.modified_ns,
+    )
+
+
 def fail(file: SourceFile, cause: str) -> None:
     file.status, file.messages, file.record_count, file.reject_count = "failed", [cause], 0, 0
     file.named_clusters, file.has_unnamed_rows = [], False

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Container, Mapping
 from contextlib import suppress
 
-from jobledger.ingest.changes import Change, Landed, changed_files, with_files
+from jobledger.ingest.changes import Change, Landed, changed_files, is_unchanged, with_files
 from jobledger.ingest.clusters import commit_settled
-from jobledger.ingest.discover import find_files
+from jobledger.ingest.discover import find_files, path_text
 from jobledger.ingest.file_reader import FileReader as FileReader
-from jobledger.ingest.outcome import Outcome
+from jobledger.ingest.outcome import MAX_FILES_NAMED, Outcome
+from jobledger.ingest.signs import owner_of, right_flag
 from jobledger.ingest.source import Load, Request
 from jobledger.store.database import Connection
 from jobledger.store.manifest import Manifest, Part, SourceFile, started_manifest
@@ -22,6 +23,13 @@ class FileLoad(Load):
         self.reader = reader
         # The entries of the files that had to be opened.
         self.opened: list[SourceFile] = []
+        self._flag = request.flag_of(reader.kind)
+        # With this one.
+        self._siblings = {
+            reader.kind,
+            *(claim.source for claim in request.claims if claim.flag == self._flag),
+        }
+        # All the files of its flag, by the path that was given.
         self._found: dict[str, list[str]] = {}
         self._changes: list[Change] = []
 
@@ -87,10 +95,26 @@ class FileLoad(Load):
             asked_path: find_files(asked_path, self.warehouse, self.reader.choose)
             for asked_path in self.request.paths_of(kind)
         }
-        roots = self.roots(self._found)
+        roots = self._own(self.roots(self._found), manifest)
         changes = changed_files(manifest, kind, roots, self.options, self.reader.version)
         self._changes = [change for change in changes if not self.is_left_out(change.path, roots)]
         return bool(self._changes)
+
+    def _own(self, roots: Mapping[str, str | None], manifest: Manifest) -> Mapping[str, str | None]:
+        """Of files that several sources share, only those that are new or have changed are opened to tell."""
+        if len(self._siblings) == 1 or not roots:
+            return roots
+        known = {file.path: file for file in manifest.files if file.kind in self._siblings}
+
+        def owner(path: str) -> str:
+            file = known.get(path_text(path))
+            return (
+                file.kind
+                if file and is_unchanged(path, file)
+                else owner_of(path, self._flag, self.request.claims)
+            )
+
+        return {path: root for path, root in roots.items() if owner(path) == self.reader.kind}
 
     def run(self) -> None:
         manifest = started_manifest(self.warehouse)
@@ -108,12 +132,16 @@ class FileLoad(Load):
         }
 
     def report(self, outcome: Outcome, connection: Connection) -> None:
-        kind, entries = self.reader.kind, dict[str, SourceFile]()
+        entries = dict[str, SourceFile]()
         for asked_path, found in self._found.items():
-            entries |= (
-                own := outcome.entries(kind, asked_path, found, f"it holds no file that --{kind} reads")
-            )
-            outcome.has_failed |= {file.status for file in own.values()} == {"failed"}
+            of_flag = outcome.entries(self._siblings, found)
+            entries |= {path: file for path, file in of_flag.items() if file.kind == self.reader.kind}
+            if self.reader.kind == self._flag and not of_flag:
+                advice = right_flag(asked_path, self._flag, self.request.claims)
+                outcome.complain_of(
+                    asked_path, self._siblings, advice or f"it holds no file that --{self._flag} reads"
+                )
+            outcome.has_failed |= {file.status for file in of_flag.values()} == {"failed"}
         read = [file for file in self.opened if file.status == "loaded"]
         failed = [file for file in entries.values() if file.status == "failed"]
         line_count = sum(file.reject_count for file in entries.values())
@@ -122,5 +150,14 @@ class FileLoad(Load):
             read=len(read), unchanged=unchanged, rejected=len(failed), lines=line_count
         )
         outcome.has_rejects |= bool(failed or line_count)
-        outcome.failures += [(file.path, text) for file in failed for text in file.messages]
+        for number, file in enumerate(failed):
+            advice = (
+                right_flag(file.path, self._flag, self.request.claims) if number < MAX_FILES_NAMED else None
+            )
+            prefix = f"{advice}. As --{self._flag}: " if advice else ""
+            outcome.failures += [(file.path, prefix + text) for text in file.messages]
+        named = {found[0] for found in self._found.values() if len(found) == 1}
+        for file in [file for file in read if file.path in named][:MAX_FILES_NAMED]:
+            if advice := right_flag(file.path, self._flag, self.request.claims, is_read=True):
+                outcome.warnings.append((file.path, advice))
         outcome.warn_of(read)

@@ -1,7 +1,7 @@
 """What became of the paths that a run was given."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from pathlib import Path
 
 from jobledger.ingest.discover import files_under, matching_paths, path_text
@@ -13,7 +13,7 @@ MAX_FILES_NAMED = 20
 class Outcome:
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
-        self._latest: dict[str, dict[str, SourceFile]] = {}
+        self._latest: dict[frozenset[str], dict[str, SourceFile]] = {}
         # Of files that were read, unchanged and rejected, and of their rejected lines.
         self.file_counts: Counter[str] = Counter()
         # The summaries of sources that have no files to count.
@@ -39,24 +39,23 @@ class Outcome:
     def warn_of(self, files: Iterable[SourceFile]) -> None:
         self.warnings += [(file.path, text) for file in files for text in file.messages]
 
-    def entries(
-        self, kind: str, asked_path: str, found: Iterable[str | Path], cause_if_none: str
-    ) -> dict[str, SourceFile]:
-        """The manifest's entries for what was found under a given path. Having none is complained of."""
-        latest = self._latest_of(kind)
-        entries = {name: latest[name] for name in map(path_text, found) if name in latest}
-        if not entries and any(file.status != "failed" for file in files_under(self.manifest, asked_path)):
+    def entries(self, kinds: Set[str], found: Iterable[str | Path]) -> dict[str, SourceFile]:
+        """The manifest's latest entries for what was found under a given path."""
+        if (key := frozenset(kinds)) not in self._latest:
+            self._latest[key] = {file.path: file for file in self.manifest.files if file.kind in kinds}
+        latest = self._latest[key]
+        return {name: latest[name] for name in map(path_text, found) if name in latest}
+
+    def complain_of(self, asked_path: str, kinds: Set[str], cause: str) -> None:
+        """Of a given path that has no entries."""
+        if any(
+            file.status != "failed" and file.kind in kinds for file in files_under(self.manifest, asked_path)
+        ):
             self.complaints.append(f"{asked_path} is gone; what was read from it stays.")
-        elif not entries:
-            cause = cause_if_none if matching_paths(asked_path) else "there is no such file or folder"
+        else:
+            cause = cause if matching_paths(asked_path) else "there is no such file or folder"
             self.complaints.append(f"Cannot read {asked_path}: {cause}.")
             self.has_failed = True
-        return entries
-
-    def _latest_of(self, kind: str) -> dict[str, SourceFile]:
-        if kind not in self._latest:
-            self._latest[kind] = {file.path: file for file in self.manifest.files if file.kind == kind}
-        return self._latest[kind]
 
 
 def _named(prefix: str, messages: list[tuple[str, str]]) -> list[str]:

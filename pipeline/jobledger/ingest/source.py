@@ -3,7 +3,7 @@
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any, Self, cast
@@ -13,6 +13,7 @@ from jobledger.config.section import Section
 from jobledger.day_ranges import DayRange
 from jobledger.errors import WrongCallError
 from jobledger.ingest.outcome import Outcome
+from jobledger.ingest.signs import Claim, Sign
 from jobledger.models.tables import Inputs as Inputs
 from jobledger.models.tables import JobIds as JobIds
 from jobledger.store.database import Connection
@@ -39,9 +40,16 @@ class Request:
     first_day: str | None = None
     last_day: str | None = None
     is_backfill: bool = False
+    # Of every source that has a sign.
+    claims: Sequence[Claim] = ()
+
+    def flag_of(self, source: str) -> str:
+        return next((claim.flag for claim in self.claims if claim.source == source), source)
 
     def paths_of(self, source: str) -> list[str]:
-        return list(getattr(self.settings.sources, source) if self.paths is None else self.paths)
+        return list(
+            getattr(self.settings.sources, self.flag_of(source)) if self.paths is None else self.paths
+        )
 
     @property
     def days(self) -> DayRange | None:
@@ -94,6 +102,11 @@ class Source:
     # Of its flag, of its key under [sources], of its section of the settings, and of its kind in the manifest.
     name: str
     flag_help: str
+    # The source whose flag and paths it uses, if it has none of its own. Its sign then says which files are its own.
+    shares: str | None = None
+    sign: Sign | None = None
+    # Those of all sources. The registry fills them in.
+    claims: Sequence[Claim] = ()
     # For the settings' template. Without one, its flag takes no path.
     example_path: str | None = None
     # Whether its flag takes the addresses of servers. Its load gets them as `paths`.
@@ -118,13 +131,17 @@ class Source:
     summary: Callable[[Connection], list[str]] = lambda connection: []
     findings: Callable[[Connection], list[str]] = lambda connection: []
 
+    @property
+    def flag(self) -> str:
+        return self.shares or self.name
+
     def load(self, request: Request) -> Load:
-        return cast(Load, pkgutil.resolve_name(self.loader)(request))
+        return cast(Load, pkgutil.resolve_name(self.loader)(replace(request, claims=self.claims)))
 
     def is_configured(self, settings: Settings) -> bool:
         """Whether a run that is given no source reads it."""
         return bool(
-            getattr(settings.sources, self.name)
-            if self.example_path
+            getattr(settings.sources, self.flag)
+            if self.example_path or self.shares
             else getattr(settings, self.name).enabled
         )

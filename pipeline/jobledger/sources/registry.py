@@ -1,7 +1,9 @@
 """Every source, in the order of loading. Flags, settings, assets, raw tables and status lines come from here."""
 
+from dataclasses import replace
 from importlib import import_module
 
+from jobledger.ingest.signs import Claim
 from jobledger.ingest.source import Source
 
 _FOLDERS = [
@@ -14,4 +16,6 @@ _FOLDERS = [
     "archive",
     "prometheus",
 ]
-SOURCES: list[Source] = [import_module(f"jobledger.sources.{folder}.source").SOURCE for folder in _FOLDERS]
+_STATED: list[Source] = [import_module(f"jobledger.sources.{folder}.source").SOURCE for folder in _FOLDERS]
+_CLAIMS = [Claim(each.name, each.flag, each.sign) for each in _STATED if each.sign]
+SOURCES = [replace(each, claims=_CLAIMS) for each in _STATED]

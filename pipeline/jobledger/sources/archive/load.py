@@ -18,6 +18,7 @@ from jobledger.ingest.batches import in_batches, run_batches
 from jobledger.ingest.clusters import commit_settled, machine_zone
 from jobledger.ingest.outcome import Outcome
 from jobledger.ingest.pools import Pool, worker_pool
+from jobledger.ingest.signs import right_flag
 from jobledger.ingest.source import Load, Request
 from jobledger.sources.archive.batch import LandedJobs, land_batch, lost_job
 from jobledger.sources.archive.clusters import ClusterFolder, find_clusters
@@ -102,10 +103,11 @@ class ArchiveLoad(Load):
     def report(self, outcome: Outcome, connection: Connection) -> None:
         entries: dict[str, SourceFile] = {}
         for asked_path, folders in self._found.items():
-            cause = "it is neither a job archive nor a cluster's folder in one"
-            entries |= (
-                own := outcome.entries(SOURCE.name, asked_path, [each.path for each in folders], cause)
-            )
+            entries |= (own := outcome.entries({SOURCE.name}, [each.path for each in folders]))
+            if not own:
+                advice = right_flag(asked_path, SOURCE.name, self.request.claims)
+                cause = advice or "it is neither a job archive nor a cluster's folder in one"
+                outcome.complain_of(asked_path, {SOURCE.name}, cause)
             job_count, rejected = _counts(own.values())
             outcome.has_failed |= 0 < job_count == rejected
         if entries:

@@ -5,6 +5,7 @@ from pydantic import Field
 
 from jobledger.config import Settings
 from jobledger.config.section import Section
+from jobledger.ingest.signs import Sign
 from jobledger.ingest.source import Inputs, JobIds, Source
 from jobledger.sources.archive.tables import RAW_TABLES
 from jobledger.store.manifest import Manifest
@@ -41,6 +42,10 @@ SOURCE = Source(
     name="archive",
     flag_help="A ClusterCockpit job archive, or one cluster in it.",
     example_path="/var/lib/cc-backend/job-archive",
+    sign=Sign(
+        "a job archive",
+        lambda path, head: any((path / name).exists() for name in ("version.txt", "cluster.json")),
+    ),
     asset="raw_roofline",
     description="Each archived job's metadata, and its flops and bandwidth per node and timestep, by its start day. "
     "A run without a partition loads whatever is new; one with partitions reads those days again.",

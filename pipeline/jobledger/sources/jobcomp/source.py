@@ -1,4 +1,5 @@
 from jobledger.formats.numbers import counted
+from jobledger.ingest.signs import Sign, has_line
 from jobledger.ingest.source import JobIds, Source
 from jobledger.store.database import Connection
 from jobledger.store.schema import columns
@@ -29,6 +30,7 @@ SOURCE = Source(
     name="jobs",
     flag_help="Slurm's jobcomp log, a folder or a glob.",
     example_path="/var/log/slurm/jobcomp.log*",
+    sign=Sign("Slurm's jobcomp log", has_line(r"JobId=\d+ UserId=\S+ GroupId=\S+ Name=")),
     asset="raw_jobcomp",
     description="Every record of Slurm's jobcomp logs, as text, with the lines that were rejected.",
     raw_tables={"jobcomp_records": columns(integer="reading_id", bigint="line", varchar=FIELDS)},

@@ -9,6 +9,7 @@ from jobledger.config import Settings
 from jobledger.config.section import Section
 from jobledger.gpus.site import SiteGpus
 from jobledger.ingest.discover import path_text
+from jobledger.ingest.signs import Sign
 from jobledger.ingest.source import Inputs, Source
 from jobledger.sources.logs.status import log_findings, log_lines
 from jobledger.store.manifest import Manifest
@@ -63,6 +64,7 @@ SOURCE = Source(
     name="logs",
     flag_help="A job log, a project's folder or a glob.",
     example_path="/scratch/project/logs",
+    sign=Sign("a job's log", lambda path, head: path.match("slurm-*.out")),
     asset="raw_logs",
     description="What each log, job script and tracker says of its runs, with the line that says it.",
     raw_tables={"log_facts": columns(integer="reading_id run_number rank", varchar="field value evidence")},

@@ -5,6 +5,7 @@ from pydantic import Field
 
 from jobledger.config import Settings
 from jobledger.config.section import Section
+from jobledger.ingest.signs import Sign, has_line
 from jobledger.ingest.source import Inputs, Source
 from jobledger.sources.monitor.reader.fields import ALLOCATIONS, MEASURES
 from jobledger.store.manifest import Manifest
@@ -46,6 +47,12 @@ SOURCE = Source(
     name="monitor",
     flag_help="A monitor file, a folder or a glob.",
     example_path="/scratch/project/monitor",
+    sign=Sign(
+        "a monitor file",
+        has_line(
+            r"(?i)(?!.*--query).{0,400}(utilization\.gpu|power\.draw|gpu_util\w*[,;\t]|process_cpu_percent)"
+        ),
+    ),
     asset="raw_monitor",
     description="Every sample of every monitor file, for each GPU, with the lines that were rejected.",
     raw_tables={

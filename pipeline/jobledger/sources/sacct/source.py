@@ -1,3 +1,4 @@
+from jobledger.ingest.signs import Sign, has_line
 from jobledger.ingest.source import JobIds, Source
 from jobledger.store.schema import columns
 
@@ -25,6 +26,10 @@ SOURCE = Source(
     name="sacct",
     flag_help="A sacct export, a folder or a glob.",
     example_path="exports/*.txt",
+    sign=Sign(
+        "a sacct export",
+        has_line(r"(?i)(?=.*\bJobID(Raw)?\b)(?!.*=).*\b(AllocTRES|AllocCPUS|Elapsed(Raw)?)\b"),
+    ),
     asset="raw_sacct",
     description="Every row and column of every sacct export, as text, with the lines that were rejected.",
     raw_tables=RAW_TABLES,
