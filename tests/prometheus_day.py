@@ -166,6 +166,22 @@ def awkward_day():
     jobs += [job(21, "h[1-2]", 2, "23:00", at("01:00", "2025-06-03"))]
     for host in ("h1", "h2"):
         dcgm(scrapes, host, 0, lambda number: 20 if number < 120 else 60, "23:00", at("01:00", "2025-06-03"))
+    # Hosts of one scrape job with intervals of their own. Each has a job alone on a GPU, and two that share one.
+    for every in (10, 120, 300, 600):
+        for name, gpu in [(f"{every}1", 0), (f"{every}2", 1), (f"{every}3", 1)]:
+            jobs += [job(name, f"i{every}", 1)]
+            dcgm(scrapes, f"i{every}", gpu, 50, every=every, hpc_job=name)
+    # Requeued within a step to another GPU of its node, and then back.
+    for gpu, start, end, percent in [
+        (0, "10:00", "10:32", 10),
+        (1, "10:34", "11:32", 50),
+        (0, "11:34", "13:00", 90),
+    ]:
+        jobs += [job(22, "g13", 1, start, end, State="COMPLETED" if percent == 90 else "REQUEUED")]
+        dcgm(scrapes, "g13", gpu, percent, start, end, hpc_job="22")
+    # No labels, and each of two jobs held as many GPUs as the exporter shows.
+    jobs += [job(23, "g14", 1), job(24, "g14", 1, "10:30", "11:30")]
+    dcgm(scrapes, "g14", 0, 5, "10:00", "11:30")
     return scrapes, jobs
 
 
@@ -206,6 +222,14 @@ class Answers:
             pytest.param("18", [(0.18, 1)], id="slurm-job-exporter"),
             pytest.param("20", [(0.44, 1)], id="two-exporters-and-a-stranger"),
             pytest.param("21", [(0.4, 1)], id="two-nodes-over-midnight"),
+            *(pytest.param(f"{every}1", [(0.5, 1)], id=f"every-{every}-s") for every in (10, 120, 300, 600)),
+            *(
+                pytest.param(f"{every}2", [(None, None)], id=f"shared-every-{every}-s")
+                for every in (10, 120, 300, 600)
+            ),
+            pytest.param("22", [(0.1, 1), (0.5, 1), (0.9, 1)], id="requeued-to-another-gpu-and-back"),
+            pytest.param("23", [(None, None)], id="whole-node-with-a-later-neighbour"),
+            pytest.param("24", [(None, None)], id="whole-node-with-an-earlier-neighbour"),
         ],
     )
     def test_a_run_gets_its_own_samples_only(self, day, job_id, expected):
@@ -243,7 +267,7 @@ class Answers:
 
     def test_what_is_left_out_or_differs_is_named(self, day):
         notices = dict(day.rows("select topic, run_count from notices"))
-        assert (notices["shared_node"], notices["too_many_gpus"], notices["no_own_step"]) == (1, 1, 2)
+        assert (notices["shared_node"], notices["too_many_gpus"], notices["no_own_step"]) == (3, 1, 10)
         noted = day.rows("select job_id from jobs join job_efficiency using (run_id) where note like '%SMs%'")
         assert noted == [("19",)]
 

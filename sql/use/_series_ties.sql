@@ -49,9 +49,24 @@ overlapping as (
     qualify rank() over (partition by run.run_id, series.epoch_day, series.sampler order by is_labelled desc, host_count is null) = 1
 ),
 
+own as (
+    select
+        *,
+        -- Another run held GPUs there at the time. For a minute, that may be one that is still being cleaned up.
+        not is_labelled and (
+            max(if(gpu_count > 0, end_epoch, null)) over (in_turn rows between unbounded preceding and 1 preceding) > begin_epoch + 60
+            or min(if(gpu_count > 0, begin_epoch, null)) over (in_turn rows between 1 following and unbounded following) < end_epoch - 60
+        ) as has_neighbour
+    from overlapping
+    window in_turn as (partition by reading_id, series_number order by begin_epoch, run_id)
+    -- The series of the job's previous or next run may reach into this one by a part of a step.
+    qualify not is_labelled
+        or 2 * overlap_seconds >= least(to_epoch - from_epoch, max(overlap_seconds) over (partition by run_id, epoch_day, sampler))
+),
+
 of_one_reading as (
     select *
-    from (select *, sum(overlap_seconds) over (partition by run_id, sampler, reading_id, hostname) as host_seconds from overlapping)
+    from (select *, sum(overlap_seconds) over (partition by run_id, sampler, reading_id, hostname) as host_seconds from own)
     qualify rank() over (partition by run_id, epoch_day, sampler, hostname order by host_seconds desc, reading_id) = 1
 ),
 
@@ -62,13 +77,14 @@ verdicts as (
         sampler,
         case
             when any_value(is_labelled) then if(sum(seen_count) > any_value(gpu_count), 'too_many_gpus', null)
+            when bool_or(has_neighbour) then 'shared_node'
             when sum(host_gpu_count) = any_value(gpu_count) and count(*) = any_value(host_count) then null
             else 'shared_node'
         end as doubt
     from (
         select
             run_id, epoch_day, sampler, hostname, is_labelled, gpu_count, host_count, rank, host_gpu_count, host_seconds,
-            count(distinct device_key) as seen_count
+            count(distinct device_key) as seen_count, bool_or(has_neighbour) as has_neighbour
         from of_one_reading
         group by all
     )

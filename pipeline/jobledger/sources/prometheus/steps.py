@@ -10,10 +10,8 @@ import pyarrow as pa
 
 from jobledger.sources.prometheus.client import Client
 from jobledger.sources.prometheus.exporters import MEASURES, Exporter, Queries
+from jobledger.sources.prometheus.intervals import Integers, Numbers, steps_between_scrapes
 from jobledger.sources.prometheus.labels import Identity, description_of, identity_of
-
-Integers = npt.NDArray[np.int64]
-Numbers = npt.NDArray[np.float64]
 
 # A step's key is its series' number times this, plus its own number in the day.
 _STEPS = 1 << 12
@@ -55,13 +53,14 @@ class _Day:
         if mark := self._exporter.sm_activity_mark:
             is_sm_activity = ~np.isnan(self._column(self._queries.over_step("count", mark)))
             columns["sm_active_percent"] = np.where(is_sm_activity, columns["gpu_util_percent"], np.nan)
-        scrape_seconds = self._scrape_seconds(numbers)
+        scrape_seconds = self._scrape_seconds(numbers, step_numbers)
         is_shared = self._is_shared(numbers, step_numbers, scrape_seconds)
         if metric := self._exporter.job_metric:
             numbers = self._split_by_job(numbers, self._column(self._queries.of_job_ids(metric)))
+        stretches, origins = self._split_at_gaps(numbers, step_numbers, scrape_seconds)
         samples = pa.table(
             {
-                "series_number": pa.array(numbers + first_number, pa.int32()),
+                "series_number": pa.array(stretches + first_number, pa.int32()),
                 "step_seconds": np.full(len(numbers), self._step_seconds, np.int32),
                 "sample_count": self._counts.astype(np.int32),
                 "to_epoch": self._from_epoch + step_numbers * self._step_seconds,
@@ -76,7 +75,9 @@ class _Day:
                 },
             }
         )
-        return Steps(self._series(samples, first_number, set(numbers[is_sm_activity].tolist())), samples)
+        return Steps(
+            self._series(samples, first_number, origins, set(numbers[is_sm_activity].tolist())), samples
+        )
 
     def _ask(self, query: str) -> tuple[Integers, Numbers]:
         answer = self._client.steps(query, self._from_epoch, self._to_epoch)
@@ -109,16 +110,14 @@ class _Day:
         column[places[is_known]] = values[is_known]
         return column
 
-    def _scrape_seconds(self, numbers: Integers) -> Numbers:
-        """The API does not tell the interval. It is the same for one scrape `job`, and shows in its full steps."""
-        _, scrape_jobs = np.unique([labels.get("job", "") for labels in self._labels], return_inverse=True)
-        seconds, of_steps = np.empty(len(numbers)), scrape_jobs[numbers]
-        for scrape_job in np.unique(of_steps):
-            counts = self._counts[is_own := of_steps == scrape_job]
-            # A restart of the server can put two scrapes close together.
-            full = np.quantile(counts, 0.99, method="higher")
-            seconds[is_own] = round(self._step_seconds / counts[abs(counts - full) <= 1].mean(), 1)
-        return seconds
+    def _scrape_seconds(self, numbers: Integers, step_numbers: Integers) -> Numbers:
+        targets = [
+            (labels.get("job", ""), identity.hostname)
+            for labels, identity in zip(self._labels, self._numbers, strict=True)
+        ]
+        return (
+            self._step_seconds * steps_between_scrapes(targets, numbers, step_numbers, self._counts)
+        ).round(1)
 
     def _is_shared(
         self, numbers: Integers, step_numbers: Integers, scrape_seconds: Numbers
@@ -130,9 +129,9 @@ class _Day:
             [repr(each._replace(job_id=None)) for each in self._numbers], return_inverse=True
         )
         _, moments = np.unique(devices[numbers] * _STEPS + step_numbers, return_inverse=True)
-        is_too_full = (
-            np.bincount(moments, self._counts)[moments] - 1.5
-        ) * scrape_seconds > self._step_seconds
+        fitting = np.ceil(self._step_seconds / scrape_seconds - 0.1)
+        # A late scrape adds one to a step. Where few fit, that cannot be told from a second job.
+        is_too_full = np.bincount(moments, self._counts)[moments] > fitting + (fitting > 3)
         return (np.bincount(moments)[moments] > 1) & is_too_full
 
     def _split_by_job(self, numbers: Integers, job_ids: Numbers) -> Integers:
@@ -151,7 +150,25 @@ class _Day:
         split[has_id] = np.array(new_numbers, np.int64)[places.ravel()]
         return split
 
-    def _series(self, samples: pa.Table, first_number: int, of_sm_activity: set[int]) -> list[dict[str, Any]]:
+    def _split_at_gaps(
+        self, numbers: Integers, step_numbers: Integers, scrape_seconds: Numbers
+    ) -> tuple[Integers, list[int]]:
+        """A requeued job can come back to a GPU, which it did not hold in between.
+
+        Returns each step's stretch, and each stretch's series.
+        """
+        order = np.lexsort((step_numbers, numbers))
+        has_job = np.array([each.job_id is not None for each in self._numbers])[numbers[order]]
+        gap_seconds = np.diff(step_numbers[order], prepend=0) * self._step_seconds
+        follows_gap = gap_seconds > 2 * np.maximum(scrape_seconds[order], self._step_seconds)
+        is_first = (np.diff(numbers[order], prepend=-1) != 0) | (has_job & follows_gap)
+        stretches = np.empty_like(numbers)
+        stretches[order] = np.cumsum(is_first) - 1
+        return stretches, numbers[order][is_first].tolist()
+
+    def _series(
+        self, samples: pa.Table, first_number: int, origins: list[int], of_sm_activity: set[int]
+    ) -> list[dict[str, Any]]:
         identities = list(self._numbers)
         extents = samples.group_by("series_number", use_threads=False).aggregate([("to_epoch", "min_max")])
         return [
@@ -166,5 +183,5 @@ class _Day:
                 **description_of(self._labels[number]),
             }
             for row in extents.to_pylist()
-            for number in [row["series_number"] - first_number]
+            for number in [origins[row["series_number"] - first_number]]
         ]
