@@ -9,6 +9,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from billing import PRICES, daily, job
 from helpers import NEW_YORK, ROOT
 from jobledger.reports.metrics import MEANINGS
+from prometheus_day import dcgm, read_prometheus
+from prometheus_servers import Scrapes, epoch, stand_in_prometheus
 
 AWKWARD = 'a "b" \\ ü'
 BUDGETS = """
@@ -40,12 +42,19 @@ def samples(text):
 
 
 def test_freshness_usage_and_budgets(centre):
-    found = samples(fill(centre).do("status", "--format", "prometheus").out)
+    with stand_in_prometheus(dcgm(Scrapes(), "g01", 0, 50)) as server:
+        read_prometheus(fill(centre).ledger, server.url)
+    centre.ledger.publish()
+    found = samples(centre.do("status", "--format", "prometheus").out)
     expected = {
         ("stale",): 0,
         ("damaged",): 0,
         ("tables_behind",): 0,
-        ("files", "loaded"): 1,
+        # A local day takes two of UTC, and the second has no samples.
+        ("files", "loaded"): 3,
+        ("source_read_until_timestamp_seconds", f"prometheus:127.0.0.1:{server.server_port}"): epoch(
+            "2025-06-03"
+        ),
         ("runs", "c1"): 12,
         ("gap_seconds", "c1"): 2 * 86400,
         ("usage_gpu_seconds", "c1", "a100", "lab"): 10 * 3600,

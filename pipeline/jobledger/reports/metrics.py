@@ -53,6 +53,7 @@ MEANINGS = {
     "rejected_lines": "Lines of source files that were left out.",
     "pull_failing": "1 if the last pull failed.",
     "pull_success_timestamp_seconds": "When the pull was last up to date.",
+    "source_read_until_timestamp_seconds": "Up to when a server's samples were read. It keeps the later ones only for its retention.",
     "runs": "Runs in the ledger.",
     "last_usage_day_timestamp_seconds": "The start of the last day that has usage.",
     "gap_seconds": "The days within the cluster's period that may be missing, at 86400 seconds each.",
@@ -111,6 +112,14 @@ def record_metrics(manifest: Manifest) -> Iterable[Metric]:
             }
             for path, state in manifest.pulls.items()
         ]
+    )
+    reaches: dict[str, datetime] = {}
+    for file in manifest.files:
+        if file.read_until and file.record_count:
+            server = file.path.rpartition("/")[0]
+            reaches[server] = max(file.read_until, reaches.get(server, file.read_until))
+    yield from gauges(
+        [{"source": name, "source_read_until_timestamp_seconds": until} for name, until in reaches.items()]
     )
 
 
