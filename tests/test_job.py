@@ -126,6 +126,11 @@ def test_each_run_of_a_requeued_job_has_its_hold_and_its_queue(story, lab):
     ]
 
 
+def test_a_resized_run_is_not_held_against_the_limit_of_the_whole_job(cli, lab):
+    text = cli("job", 69, "--warehouse", lab.warehouse.root).out
+    assert text.count("12 h 18 min 2 s") == 2 and "12 h 18 min 2 s (" not in text
+
+
 def test_a_resize_is_no_wait(story, lab):
     runs = story(69, ledger=lab)["runs"]
     assert [(run["gpu_count"], run["queued_seconds"]) for run in runs] == [(4, 1), (2, None)]

@@ -1,6 +1,7 @@
 """Who is told what, and when."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from helpers import jobstats, smi_text
 from jobledger.errors import WrongCallError
 from jobledger.settings import load_settings
 from mail import ago, idle
+from prometheus_day import UTIL, read_prometheus
+from prometheus_servers import Scrapes, stand_in_prometheus
 
 
 def cpu_job(job_id, user, *, cpus=32, used="300:00:00", peak="60G", limit="12:00:00", nodes=1, **more):
@@ -95,6 +98,59 @@ def test_doubtful_small_old_and_exempt_jobs_lead_to_no_message(office):
         and "1 finding in arrays" in said
     )
     assert "4 findings whose measurement" in said
+
+
+def test_a_run_is_not_judged_without_the_others_of_its_script(office):
+    def earlier(job_id, user, state, hours=5, **more):
+        return job(
+            job_id, ago(6), hours, "cpu=32,mem=64G,node=1", User=user, State=state, Timelimit=days, **more
+        )
+
+    days = "3-00:00:00"
+    office.add(
+        earlier(1, "requeued", "REQUEUED"),
+        *cpu_job(1, "requeued", limit=days),
+        earlier(2, "resized", "RESIZING"),
+        *cpu_job(2, "resized", limit=days, used="01:00:00", peak="1G"),
+        earlier(3, "chain", "TIMEOUT", 72),
+        *cpu_job(4, "chain", limit=days),
+        *cpu_job(5, "varied", peak="1G", used="01:00:00"),
+        *cpu_job(6, "varied"),
+        earlier("7_1", "early", "RUNNING", End="Unknown"),
+        *cpu_job("7_2", "early", limit=days),
+        # Another script's needs are no excuse.
+        *cpu_job(8, "told", peak="1G"),
+        *cpu_job(9, "told", JobName="other"),
+    )
+    office.do("notify", "--send")
+    assert office.told() == [("told", ["8"])]
+
+
+def test_prometheus_leads_to_a_message_only_where_it_proves_idleness(office):
+    scrapes, start, end = Scrapes(), "2025-06-02T10:00:00", "2025-06-02T14:00:00"
+    by_sms = {"small_kernels": [8], "nothing_ran": [0], "one_of_two": [40, 0], "faint": [40, 0.5]}
+    by_time = {"idle": [8], "suspended": [8], "unmeasured": []}
+    jobs = []
+    for number, (user, percents) in enumerate((by_sms | by_time).items(), 1):
+        row = job(
+            number, start, 4, f"cpu=4,gres/gpu={len(percents) or 1},node=1", User=user, NodeList=f"n{number}"
+        )
+        jobs.append(row | ({"Elapsed": "00:30:00", "Suspended": "03:30:00"} if user == "suspended" else {}))
+        for gpu, percent in enumerate(percents):
+            metrics = (
+                {"slurm_job_utilization_gpu": percent, "slurm_job_sm_occupancy_gpu": 1}
+                if user in by_sms
+                else {UTIL: percent}
+            )
+            labels = {"gpu": str(gpu), "slurmjobid": str(number), "hpc_job": str(number)}
+            scrapes.add(metrics, start, end, 300, instance=f"n{number}", **labels)
+    office.set("min_gpu_hours = 0.1").add(*jobs)
+    with stand_in_prometheus(scrapes) as server:
+        read_prometheus(office.ledger, server.url)
+    office.ledger.publish()
+    shown = office.do("notify", "--on", "2025-06-03").out
+    assert sorted(re.findall(r"To: (\w+)@", shown)) == ["idle", "nothing_ran", "one_of_two"]
+    assert "8.0% of the SMs active on average" in office.do("job", "1").out
 
 
 def test_a_job_is_reported_once_a_person_weekly_and_what_waits_is_kept(office):

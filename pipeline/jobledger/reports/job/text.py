@@ -181,7 +181,11 @@ def _resources(run: Record) -> list[list[str]]:
             "Time",
             duration_text(run["time_limit_seconds"]),
             "",
-            used(duration_text(run["elapsed_seconds"]), run["time_efficiency"]),
+            # The limit holds for all sizes together.
+            used(
+                duration_text(run["elapsed_seconds"]),
+                None if run["follows_resize"] else run["time_efficiency"],
+            ),
         ],
     ]
 
@@ -190,10 +194,11 @@ def _gpu_use(run: Record) -> str:
     mean, peak, coverage = run["gpu_efficiency"], run["gpu_peak_efficiency"], run["gpu_coverage"]
     if mean is None and peak is None:
         return "" if run["gpu_count"] == 0 else "unknown"
+    busy = "of the SMs active" if "SMs" in (run["note"] or "") else "busy"
     parts = [
         f"{_percent(peak)} busy at the peak, mean unknown"
         if mean is None
-        else f"{_percent(mean)} busy on average",
+        else f"{_percent(mean)} {busy} on average",
         run["idle_gpu_count"] and f"{run['idle_gpu_count']} idle",
         coverage is not None and coverage < 0.995 and f"measured over {_percent(coverage)} of its GPU-hours",
     ]

@@ -7,13 +7,21 @@ with rules as (
 ),
 
 recent as materialized (
-    select jobs.*
+    select jobs.*, (cluster, user_name, coalesce(job_name, array_job_id, job_id)) as script
     from jobs
     cross join rules
     left join notify_owed using (user_name)
     where ended_at >= (select least(any_value(recent_since), (select min(owed_since) from notify_owed)) from rules)
         and ended_at between least(recent_since, owed_since) and at_time
         and user_name is not null and job_id is not null and is_finished is not false
+),
+
+-- Runs that another has followed, and those still to end. An array's most demanding tasks are often its last.
+unsettled as (
+    select cluster, user_name, job_id, array_job_id, is_finished, state
+    from jobs, rules
+    where (is_finished is false or state in ('REQUEUED', 'RESIZING', 'PREEMPTED', 'NODE_FAIL'))
+        and coalesce(ended_at, started_at, submitted_at) between recent_since - interval 60 day and at_time
 ),
 
 held_gpus as (
@@ -45,6 +53,15 @@ gpu_memory as (
     having not bool_or(sees_other_gpus) and count(peak_gpu_memory_mib) = count(*)
 ),
 
+-- The SMs' activity is low whenever kernels are small, so it proves only that nothing ran at all.
+sm_activity as (
+    select run_id, source as gpu_source, count(*) filter (peak_gpu_util_percent = 0) as still_gpu_count
+    from gpu_use
+    semi join recent using (run_id)
+    group by run_id, source
+    having bool_or(contains(note, 'SMs'))
+),
+
 runs as materialized (
     select
         recent.*,
@@ -53,25 +70,39 @@ runs as materialized (
         held.gpu_name, held.size_gb, held.size_text, held.speed, limits.headroom,
         elapsed_seconds / 3600 as run_hours,
         elapsed_seconds >= 60 * limits.min_run_minutes as is_long,
-        coalesce(used.gpu_efficiency is not null and gpu_coverage >= limits.min_coverage, false) as knows_gpu_mean,
+        coalesce(used.gpu_efficiency is not null and gpu_coverage >= limits.min_coverage, false) as covers_gpus,
+        -- A suspended job keeps its GPUs, and samplers count that time as idle.
+        covers_gpus and coalesce(suspended_seconds, 0) <= 0.05 * elapsed_seconds
+            and coalesce(still_gpu_count >= recent.gpu_count, true) as knows_gpu_mean,
+        covers_gpus and coalesce(still_gpu_count >= idle_gpu_count, true) as knows_idle_gpus,
+        coalesce(has_several_runs, false) as is_last_of_several,
+        coalesce(was_resized, false) as is_resized,
+        open_arrays.array_job_id is not null as has_tasks_to_come,
         used.cpu_efficiency * counted_cpu_count as busy_cpus,
         ceil(advised_cpus(busy_cpus, counted_cpu_count, limits.headroom))::bigint as needed_cpus,
         gpu_memory.peak_gpu_memory_mib / 1024 as peak_gpu_gib,
         peak_gpu_gib / held.size_gb as gpu_memory_share,
         -- Slurm does not see what was started on other nodes without srun.
         coalesce(node_count > 1 and coalesce(used.cpu_efficiency, 0) * node_count <= 1.05, false) as may_miss_nodes,
-        -- The tasks of an array share one request, which must fit the largest.
-        max(case when state = 'OUT_OF_MEMORY' then 1 else used.memory_efficiency end) over tasks < limits.memory_efficiency as spares_memory,
-        max(case when state = 'TIMEOUT' then 1 else used.time_efficiency end) over tasks < limits.time_efficiency as spares_time,
-        max(used.cpu_efficiency) over tasks < rules.cpu_efficiency as spares_cpus,
-        max(gpu_memory.peak_gpu_memory_mib / 1024 / held.size_gb) over tasks < rules.gpu_memory_share as spares_gpu_memory
+        -- The tasks of an array share one request, which must fit the largest. So do jobs of one name that ask for the same.
+        max(case when state = 'OUT_OF_MEMORY' then 1 else used.memory_efficiency end)
+            over (partition by script, used.requested_memory_bytes) < limits.memory_efficiency as spares_memory,
+        max(case when state = 'TIMEOUT' then 1 else used.time_efficiency end)
+            over (partition by script, used.time_limit_seconds) < limits.time_efficiency as spares_time,
+        max(used.cpu_efficiency) over (partition by script, used.requested_cpu_count) < rules.cpu_efficiency as spares_cpus,
+        max(gpu_memory.peak_gpu_memory_mib / 1024 / held.size_gb) over (partition by script) < rules.gpu_memory_share as spares_gpu_memory
     from recent
     inner join job_efficiency as used using (run_id)
-    left join (from held_gpus where is_only_model) as held using (run_id)
+    left join (select * exclude (cluster) from held_gpus where is_only_model) as held using (run_id)
     left join gpu_memory using (run_id)
+    left join sm_activity using (run_id, gpu_source)
+    left join (
+        select cluster, user_name, job_id, true as has_several_runs, bool_or(state = 'RESIZING') as was_resized from unsettled group by all
+    ) using (cluster, user_name, job_id)
+    left join (select distinct cluster, user_name, array_job_id from unsettled where not is_finished) as open_arrays
+        using (cluster, user_name, array_job_id)
     cross join efficiency_thresholds as limits
     cross join rules
-    window tasks as (partition by recent.cluster, user_name, coalesce(array_job_id, run_id))
 ),
 
 -- `need` orders the jobs of one kind by how much they used, and `amount` is what was to spare.
@@ -87,8 +118,10 @@ findings as (
         end as need,
         case kind when 'memory' then wasted_gib_hours when 'time_limit' then unused_limit_hours else wasted_gpu_hours end as amount,
         case kind
-            when 'memory' then not may_miss_nodes and not contains(coalesce(note, ''), 'memory of the largest')
-            when 'time_limit' then true
+            when 'memory' then not (may_miss_nodes or is_resized) and not contains(coalesce(note, ''), 'memory of the largest')
+            -- It may have gone on from a checkpoint.
+            when 'time_limit' then not is_last_of_several
+            when 'unused_gpus' then knows_idle_gpus
             else knows_gpu_mean
         end as is_sound,
         case kind when 'memory' then spares_memory when 'time_limit' then spares_time else true end as fits_all_tasks
@@ -103,7 +136,7 @@ findings as (
         run_id, 'cpus',
         format('kept {:.1f} of {} CPUs busy on average, for {:.1f} h', busy_cpus, counted_cpu_count, run_hours),
         format('Request {} CPU{} in all, or check that the program uses them', needed_cpus, case when needed_cpus = 1 then '' else 's' end),
-        busy_cpus, (counted_cpu_count - busy_cpus) * run_hours, not may_miss_nodes, spares_cpus
+        busy_cpus, (counted_cpu_count - busy_cpus) * run_hours, not (may_miss_nodes or is_resized), spares_cpus
     from runs, rules
     where is_long and state = 'COMPLETED' and runs.cpu_efficiency < rules.cpu_efficiency
         -- What Slurm has added to the request is not the user's doing.
@@ -141,8 +174,9 @@ news as (
                 or list_contains(list_transform(exempt.qos, lambda name: lower(name)), lower(qos))
                 or list_has_any(exempt.groups, list_append(coalesce(organisation.units, []), runs.group_name))
                 then 'of exempt jobs'
-            when not is_sound then 'whose measurement is only a peak, or covers too little'
-            when fits_all_tasks is not true then 'in arrays whose other tasks needed more'
+            when not is_sound then 'whose measurement does not prove them'
+            when fits_all_tasks is not true then 'in arrays, or jobs of one name, of which another needed more'
+            when has_tasks_to_come and kind not in ('idle_gpus', 'unused_gpus') then 'in arrays that have not finished'
         end as excuse,
         case kind
             when 'memory' then min_gib_hours when 'cpus' then min_cpu_hours when 'time_limit' then min_limit_hours else min_gpu_hours
