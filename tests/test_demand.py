@@ -95,6 +95,12 @@ def test_thirty_jobs_that_never_started_count_in_the_report(starved, cli):
     assert "30 did not" in Path("report.html").read_text()
 
 
+def test_the_story_of_a_waiting_job_has_its_wait_so_far(starved, cli):
+    job, array = (cli("job", number, "--warehouse", starved.warehouse.root).out for number in (3, 50))
+    assert re.search(r"Queued +1 d so far, since 2025-06-02 09:00", job)
+    assert re.search(r"Queued +1 +1 d\n", array)
+
+
 def test_a_period_has_the_queue_as_it_stood_at_its_end(starved, cli):
     """On 2 June, twenty wait from 9:00 to midnight; on 3 June, from then to 9:00."""
     first, second = (

@@ -211,7 +211,8 @@ def test_wait_with_its_reason_and_that_of_similar_jobs(tell):
     [
         pytest.param(37, 3600, 5 * 3600, id="gave-up"),
         pytest.param(39, 6 * 3600, 0, id="never-eligible"),
-        pytest.param("38_3", 3600, None, id="still-waiting"),
+        # Until job 12's end, the last moment of the export.
+        pytest.param("38_3", 3600, (84 * 24 + 10) * 3600, id="still-waiting"),
     ],
 )
 def test_wait_of_a_job_that_never_started(story, job_id, on_hold, queued):

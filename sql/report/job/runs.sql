@@ -23,6 +23,7 @@ runs as (
         asked.gpu_model_origin as requested_gpu_model_origin, asked.requested_node_count,
         asked.eligible_at, asked.is_eligible, asked.reason, asked.exit_code, asked.exit_signal,
         used.* exclude (run_id, id_range),
+        pending.last_seen_at,
         not coalesce(state = 'PENDING' or elapsed_seconds = 0 and (started_at is null or state in ('CANCELLED', 'DEADLINE', 'REVOKED')), false) as has_started,
         row_number() over in_turn as run_number,
         lead(run_id) over in_turn is null as is_last,
@@ -32,6 +33,7 @@ runs as (
     left join sampled using (run_id)
     left join job_requests as asked using (run_id)
     left join job_efficiency as used using (run_id)
+    left join pending_jobs as pending using (run_id)
     window in_turn as (partition by job_id order by coalesce(submitted_at, started_at) nulls first, ended_at, run_id)
 )
 
@@ -46,6 +48,7 @@ select
         when follows_resize then null
         when has_started then wait_seconds
         when not is_eligible then 0
-        when coalesce(eligible_at, submitted_at) <= ended_at then epoch(ended_at - coalesce(eligible_at, submitted_at))
+        when coalesce(eligible_at, submitted_at) <= coalesce(ended_at, last_seen_at)
+            then epoch(coalesce(ended_at, last_seen_at) - coalesce(eligible_at, submitted_at))
     end::bigint as queued_seconds
 from runs

@@ -129,7 +129,9 @@ def _waits(run: Record) -> Iterator[list[str]]:
             duration_text(hold) + (", until it was eligible to start" if hold and run["is_eligible"] else ""),
         ]
         since = f"since {_moment(run['eligible_at'] or run['submitted_at'])}"
-        queued = since if is_waiting else duration_text(run["queued_seconds"])
+        queued = duration_text(run["queued_seconds"])
+        if is_waiting:
+            queued = since if run["queued_seconds"] is None else f"{queued} so far, {since}"
         yield ["Queued", queued + (", with any time on hold" if hold is None and queued != "unknown" else "")]
     yield ["Reason", _reason(run["reason"], run["reason_meaning"])]
 
