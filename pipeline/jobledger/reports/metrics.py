@@ -53,7 +53,7 @@ MEANINGS = {
     "rejected_lines": "Lines of source files that were left out.",
     "pull_failing": "1 if the last pull failed.",
     "pull_success_timestamp_seconds": "When the pull was last up to date.",
-    "source_read_until_timestamp_seconds": "Up to when a server's samples were read. It keeps the later ones only for its retention.",
+    "source_read_until_timestamp_seconds": "Up to when a server's samples were read.",
     "runs": "Runs in the ledger.",
     "last_usage_day_timestamp_seconds": "The start of the last day that has usage.",
     "gap_seconds": "The days within the cluster's period that may be missing, at 86400 seconds each.",
