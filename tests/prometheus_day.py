@@ -182,6 +182,10 @@ def awkward_day():
     # No labels, and each of two jobs held as many GPUs as the exporter shows.
     jobs += [job(23, "g14", 1), job(24, "g14", 1, "10:30", "11:30")]
     dcgm(scrapes, "g14", 0, 5, "10:00", "11:30")
+    # The second GPU's samples stop after its first minutes.
+    jobs += [job(25, "g15", 2)]
+    dcgm(scrapes, "g15", 0, 90, hpc_job="25")
+    dcgm(scrapes, "g15", 1, 0, "10:00", "10:05", hpc_job="25")
     return scrapes, jobs
 
 
@@ -264,6 +268,10 @@ class Answers:
     def test_an_idle_gpu_is_waste(self, day):
         findings = day.rows("select evidence, wasted_gpu_hours from waste_findings where job_id = '1'")
         assert findings == [("1 of 2 GPUs stayed idle (prometheus)", 1)]
+
+    def test_a_glimpse_of_a_gpu_is_no_waste_and_the_sms_activity_is_named(self, day):
+        findings = day.rows("select evidence from waste_findings where job_id in ('19', '25')")
+        assert findings == [("1 GPU(s) were 19.0% busy for 1.0 h (prometheus, by the SMs' activity)",)]
 
     def test_what_is_left_out_or_differs_is_named(self, day):
         notices = dict(day.rows("select topic, run_count from notices"))

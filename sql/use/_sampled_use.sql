@@ -12,11 +12,15 @@ with summed as (
         weighted_mean(mean_gpu_util_percent, coalesce(nullif(gpu_util_seconds, 0), 1)) as sampled_percent,
         exact_sum(gpu_util_seconds) as sampled_seconds,
         count(mean_gpu_util_percent) as sampled_gpus,
-        count(*) filter (is_unused(mean_gpu_util_percent / 100, peak_gpu_util_percent / 100, limits)) as idle_gpus,
+        -- A glimpse of one GPU, beside others that were watched throughout, does not show that it stayed idle.
+        count(*) filter (
+            is_unused(mean_gpu_util_percent / 100, peak_gpu_util_percent / 100, limits)
+            and coalesce(gpu_util_seconds >= limits.min_coverage * longest_seconds, true)
+        ) as idle_gpus,
         exact_sum(energy_kwh) as energy_kwh,
         exact_sum(power_seconds) as power_seconds
     from _runs as runs
-    inner join gpu_use as gpus using (run_id)
+    inner join (select *, max(gpu_util_seconds) over (partition by run_id, source) as longest_seconds from gpu_use) as gpus using (run_id)
     inner join _allocation_totals as totals using (allocation_key)
     cross join site_thresholds as limits
     group by run_id, gpus.source

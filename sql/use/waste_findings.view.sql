@@ -63,7 +63,7 @@ select
         when 'idle_gpus' then format(
             '{} GPU(s) were {}{:.1f}% busy for {:.1f} h ({}{})',
             gpu_count, case when knows_mean then '' else 'at most ' end, 100 * busy_share, gpu_hours / gpu_count,
-            case when knows_mean then gpu_source else 'gpuutil' end,
+            case when knows_mean then gpu_source || case when contains(note, 'SMs') then ', by the SMs'' activity' else '' end else 'gpuutil' end,
             case when measured_share < 0.995 then format(', which measured {:.0f}% of that', 100 * measured_share) else '' end
         )
         when 'unused_gpus' then format('{} of {} GPUs stayed idle ({})', idle_gpu_count, gpu_count, gpu_source)
