@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from xopen import xopen
 
 from jobledger.errors import UnreadableFileError, cause_of
+from jobledger.formats.typed_tables import BLOCK_ROWS, as_text, is_typed_table, typed_rows
 
 BLOCK_BYTES = 8 << 20
 MAX_LINE_BYTES = 64 << 20
@@ -19,6 +20,7 @@ MAX_LINE_BYTES = 64 << 20
 MAX_UNPACKED_RATIO = 500
 MAX_REPETITIVE_LOG_BYTES = 1 << 30
 
+_FIRST_TABLE_BYTES = 16 << 10
 _PACKED_READ_BYTES = 16 << 10
 _TEXT_BYTES = bytes([0, *range(7, 14), *range(27, 256)])
 
@@ -87,11 +89,20 @@ def unpacked_blocks(path: Path, unchecked_bytes: int) -> Iterator[bytes]:
         )
 
 
-def decoded_blocks(path: Path, *, is_log: bool = False) -> Generator[bytes]:
+def decoded_blocks(path: Path, *, is_log: bool = False, table_rows: int = BLOCK_ROWS) -> Generator[bytes]:
     """The file's text in blocks of any length. Invalid UTF-8 is left in, since fixed widths count bytes.
 
     A log that was emptied while its job still wrote to it begins with a hole of zeros.
+    A Parquet file or a workbook comes as CSV, in blocks of `table_rows`.
     """
+    if not is_log and is_typed_table(path):
+        texts, first = as_text(typed_rows(path, table_rows)), b""
+        # Readers look for the header in the first block, and a sheet of notes may come before it.
+        while len(first) < _FIRST_TABLE_BYTES and (text := next(texts, b"")):
+            first += text
+        yield first
+        yield from texts
+        return
     blocks = unpacked_blocks(path, MAX_REPETITIVE_LOG_BYTES if is_log else BLOCK_BYTES)
     first = next(blocks, b"")
     if not (first.startswith(b"\0\0") or (encoding := json.detect_encoding(first)).startswith("utf-8")):
@@ -99,7 +110,7 @@ def decoded_blocks(path: Path, *, is_log: bool = False) -> Generator[bytes]:
         first = next(blocks, b"")
     if _is_binary(first.lstrip(b"\0") if is_log else first):
         raise UnreadableFileError(
-            "it is a binary file, not text; unpack a zip file, and save a spreadsheet as CSV"
+            "it is a binary file, not text; unpack a zip file, and save a spreadsheet as CSV or .xlsx"
         )
     yield first.removeprefix(codecs.BOM_UTF8)
     yield from blocks

@@ -5,7 +5,9 @@ from pathlib import PurePath
 
 from jobledger.formats.job_names import job_in_name
 
-MONITOR_NAME = re.compile(r"(?P<stem>.*?)\.(?:csv|tsv|log|txt|dmon|out|dat)(?:\.gz|\.zst)?", re.I | re.S)
+MONITOR_NAME = re.compile(
+    r"(?P<stem>.*?)\.(?:csv|tsv|xlsx|parquet|log|txt|dmon|out|dat)(?:\.gz|\.zst)?", re.I | re.S
+)
 
 _SAMPLERS_OWN = re.compile(r"resource_monitor_(\d+(?:_\d+)?)(?![^\W_])")
 _DATE = re.compile(r"(?:19|20)\d\d(?:[01]\d[0-3]\d.*)?")
