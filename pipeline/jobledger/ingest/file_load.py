@@ -5,13 +5,14 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Container, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from jobledger.ingest.changes import Change, Landed, changed_files, is_unchanged, with_files
 from jobledger.ingest.clusters import commit_settled
 from jobledger.ingest.discover import find_files, path_text
 from jobledger.ingest.file_reader import FileReader as FileReader
 from jobledger.ingest.outcome import MAX_FILES_NAMED, Outcome
-from jobledger.ingest.signs import owner_of, right_flag
+from jobledger.ingest.signs import owner_of, right_flag, right_flag_of_all, unknown_kind
 from jobledger.ingest.source import Load, Request
 from jobledger.store.database import Connection
 from jobledger.store.manifest import Manifest, Part, SourceFile, started_manifest
@@ -131,17 +132,18 @@ class FileLoad(Load):
             "rejected_rows": sum(file.reject_count for file in landed.files),
         }
 
+    def is_given(self, path: str) -> bool:
+        return any(path == path_text(each) for found in self._found.values() for each in found)
+
     def report(self, outcome: Outcome, connection: Connection) -> None:
-        entries = dict[str, SourceFile]()
+        entries, advised = dict[str, SourceFile](), set[str]()
         for asked_path, found in self._found.items():
             of_flag = outcome.entries(self._siblings, found)
             entries |= {path: file for path, file in of_flag.items() if file.kind == self.reader.kind}
-            if self.reader.kind == self._flag and not of_flag:
-                advice = right_flag(asked_path, self._flag, self.request.claims)
-                outcome.complain_of(
-                    asked_path, self._siblings, advice or f"it holds no file that --{self._flag} reads"
-                )
-            outcome.has_failed |= {file.status for file in of_flag.values()} == {"failed"}
+            has_failed = {file.status for file in of_flag.values()} == {"failed"}
+            outcome.has_failed |= has_failed
+            if self._advise(outcome, asked_path, list(of_flag), has_failed):
+                advised.update(of_flag)
         read = [file for file in self.opened if file.status == "loaded"]
         failed = [file for file in entries.values() if file.status == "failed"]
         line_count = sum(file.reject_count for file in entries.values())
@@ -150,14 +152,38 @@ class FileLoad(Load):
             read=len(read), unchanged=unchanged, rejected=len(failed), lines=line_count
         )
         outcome.has_rejects |= bool(failed or line_count)
-        for number, file in enumerate(failed):
-            advice = (
-                right_flag(file.path, self._flag, self.request.claims) if number < MAX_FILES_NAMED else None
-            )
-            prefix = f"{advice}. As --{self._flag}: " if advice else ""
+        for number, file in enumerate(file for file in failed if file.path not in advised):
+            prefix = self._prefix(file.path) if number < MAX_FILES_NAMED else ""
             outcome.failures += [(file.path, prefix + text) for text in file.messages]
-        named = {found[0] for found in self._found.values() if len(found) == 1}
-        for file in [file for file in read if file.path in named][:MAX_FILES_NAMED]:
-            if advice := right_flag(file.path, self._flag, self.request.claims, is_read=True):
-                outcome.warnings.append((file.path, advice))
-        outcome.warn_of(read)
+        outcome.warn_of(file for file in read if file.path not in advised)
+
+    def _advise(self, outcome: Outcome, asked_path: str, paths: list[str], has_failed: bool) -> bool:
+        """Says once if a given path is for another flag. Returns whether that stands for its files' messages."""
+        flag, claims, speaks = self._flag, self.request.claims, self.reader.kind == self._flag
+        is_one_file = not Path(asked_path).is_dir() and len(paths) == 1
+        if not paths:
+            if speaks:
+                advice = right_flag(asked_path, flag, claims)
+                outcome.complain_of(
+                    asked_path, self._siblings, advice or f"it holds no file that --{flag} reads"
+                )
+            return False
+        if has_failed:
+            advice = None if is_one_file else right_flag_of_all(asked_path, paths, flag, claims)
+            outcome.failures += [(asked_path, advice)] if advice and speaks else []
+            return bool(advice)
+        if {file.path for file in self.opened if file.status == "loaded"}.intersection(paths):
+            if is_one_file:
+                advice = right_flag(paths[0], flag, claims, is_read=True)
+            else:
+                advice = right_flag_of_all(asked_path, paths, flag, claims, is_read=True)
+            outcome.warnings += [(asked_path, advice)] if advice else []
+        return False
+
+    def _prefix(self, path: str) -> str:
+        claims = self.request.claims
+        if advice := right_flag(path, self._flag, claims):
+            return f"{advice}. As --{self._flag}: "
+        if advice := unknown_kind(path, self._flag, claims):
+            return f"{advice}. As the first: "
+        return ""

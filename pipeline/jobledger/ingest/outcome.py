@@ -19,6 +19,8 @@ class Outcome:
         # The summaries of sources that have no files to count.
         self.lines: list[str] = []
         self.complaints: list[str] = []
+        # Lines to copy, which follow the warnings.
+        self.notes: list[str] = []
         # Each with its path.
         self.failures: list[tuple[str, str]] = []
         self.warnings: list[tuple[str, str]] = []
@@ -29,7 +31,8 @@ class Outcome:
         return not (self.has_failed or (strict and self.has_rejects))
 
     def warning_lines(self) -> list[str]:
-        return [*self.complaints, *_named("Cannot read", self.failures), *_named("Warning:", self.warnings)]
+        named = [*_named("Cannot read", self.failures), *_named("Warning:", self.warnings)]
+        return [*self.complaints, *named, *self.notes]
 
     def problems(self) -> list[str]:
         """For the UI, which has no summary to count the rejects."""

@@ -101,6 +101,7 @@ class Load(ABC):
 class Source:
     # Of its flag, of its key under [sources], of its section of the settings, and of its kind in the manifest.
     name: str
+    # {kinds} stands for what the signs of all the flag's sources say.
     flag_help: str
     # The source whose flag and paths it uses, if it has none of its own. Its sign then says which files are its own.
     shares: str | None = None

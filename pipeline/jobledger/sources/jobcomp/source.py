@@ -28,7 +28,7 @@ def _findings(connection: Connection) -> list[str]:
 
 SOURCE = Source(
     name="jobs",
-    flag_help="Slurm's jobcomp log, a folder or a glob.",
+    flag_help="A file, a folder or a glob: {kinds}.",
     example_path="/var/log/slurm/jobcomp.log*",
     sign=Sign("Slurm's jobcomp log", has_line(r"JobId=\d+ UserId=\S+ GroupId=\S+ Name=")),
     asset="raw_jobcomp",

@@ -33,6 +33,12 @@ def _checked_log_pattern(pattern: str) -> str:
     return pattern
 
 
+_LOG_NAME = re.compile(
+    r"(slurm-\d.*|.*\d{4}.*)\.(out|err)(\.gz)?|.*[-_](?!20\d{6}\.)\d{5,9}\.log|.*\.[oe]\d{3,}"
+    r"|.*\.(sbatch|slurm|wandb)|trainer_state\.json|wandb-\w+\.json|emissions.*\.csv"
+)
+
+
 class LogSettings(Section):
     patterns: list[Annotated[str, AfterValidator(_checked_log_pattern)]] = Field(default=[])
     assume_gpus: dict[str, str] = Field(default={})
@@ -64,7 +70,7 @@ SOURCE = Source(
     name="logs",
     flag_help="A job log, a project's folder or a glob.",
     example_path="/scratch/project/logs",
-    sign=Sign("a job's log", lambda path, head: path.match("slurm-*.out")),
+    sign=Sign("a job's log", lambda path, head: bool(_LOG_NAME.fullmatch(path.name)), is_loose=True),
     asset="raw_logs",
     description="What each log, job script and tracker says of its runs, with the line that says it.",
     raw_tables={"log_facts": columns(integer="reading_id run_number rank", varchar="field value evidence")},

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -43,16 +44,20 @@ def _inputs(manifest: Manifest, settings: Settings) -> Inputs:
     return {"site_sample_gaps": (dict.fromkeys(gaps, "double"), [gaps])}
 
 
+def _has_samples(path: Path, head: str) -> bool:
+    """A job's log may begin with such a header too, but does not go on with rows of numbers."""
+    header = r"(?i)(?!.*--query).{0,400}(utilization\.gpu|power\.draw|gpu_util\w*[,;\t]|process_cpu_percent)"
+    others = r"# *(Date +)?(Time +)?gpu +(pwr|pid|sm)\b|#Entity +[A-Z]|\d{4}/\d\d/\d\d [\d:.]+, .*\d (%|MiB|W)(,|$)"
+    lines = [line for line in head.split("\n", 200)[:200] if line.strip()]
+    rows = [line for line in lines if len(re.findall(r"(?:^|[,;\t]| {2})[ \"]*\d", line[:400])) > 1]
+    return len(rows) * 2 >= len(lines) - 1 and (has_line(header)(path, head) or has_line(others)(path, head))
+
+
 SOURCE = Source(
     name="monitor",
     flag_help="A monitor file, a folder or a glob.",
     example_path="/scratch/project/monitor",
-    sign=Sign(
-        "a monitor file",
-        has_line(
-            r"(?i)(?!.*--query).{0,400}(utilization\.gpu|power\.draw|gpu_util\w*[,;\t]|process_cpu_percent)"
-        ),
-    ),
+    sign=Sign("a monitor file", _has_samples),
     asset="raw_monitor",
     description="Every sample of every monitor file, for each GPU, with the lines that were rejected.",
     raw_tables={

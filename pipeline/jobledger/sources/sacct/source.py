@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 from jobledger.ingest.signs import Sign, has_line
 from jobledger.ingest.source import JobIds, Source
 from jobledger.store.schema import columns
@@ -21,15 +24,22 @@ RAW_TABLES = {
     "sacct_bad_cells": columns(integer="reading_id", bigint="line", varchar="reason"),
 }
 
+_HEADER = r"(?i)(?!.*\bsacct\s)(?=.*\bJobID(Raw)?\b)(?!.*=).*\b(AllocTRES|AllocCPUS|Elapsed(Raw)?)\b"
+_ROW = r"\d[\d_+]*(?=.*\|(\d+-)?\d\d:\d\d:\d\d\|)(?=\|).*\|(COMPLETED|FAILED|CANCELLED|TIMEOUT|RUNNING|PENDING)\b"
+
+
+def _is_export(path: Path, head: str) -> bool:
+    is_json = head.lstrip().startswith("{") and re.search(r'"(accounting_storage|job_id|openapi/)', head)
+    return bool(is_json and re.search(r'"jobs": *\[', head)) or any(
+        has_line(each)(path, head) for each in (_HEADER, _ROW)
+    )
+
 
 SOURCE = Source(
     name="sacct",
     flag_help="A sacct export, a folder or a glob.",
     example_path="exports/*.txt",
-    sign=Sign(
-        "a sacct export",
-        has_line(r"(?i)(?=.*\bJobID(Raw)?\b)(?!.*=).*\b(AllocTRES|AllocCPUS|Elapsed(Raw)?)\b"),
-    ),
+    sign=Sign("a sacct export", _is_export),
     asset="raw_sacct",
     description="Every row and column of every sacct export, as text, with the lines that were rejected.",
     raw_tables=RAW_TABLES,
