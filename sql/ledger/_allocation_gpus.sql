@@ -57,6 +57,7 @@ identified as (
         gpus.allocation_key,
         gpus.gpu_type,
         gpus.gpu_count,
+        gpus.gpu_share,
         coalesce(
             renamed.gpu_model,
             renamed_card.gpu_model,
@@ -101,7 +102,8 @@ select
             1
         ),
         1
-    ) as card_share,
+    ) as slice_share,
+    slice_share * coalesce(gpu_share, 1) as card_share,
     gpu_count * card_share * catalog.h200_factor as h200_count,
     gpu_count * card_share * catalog.weight as weighted_count
 from identified

@@ -17,7 +17,8 @@ by_type as (
         gpu_type,
         sum(gpu_count * if(is_per_node, node_count, 1))::bigint as type_count,
         bool_and(gpu_count * if(is_per_node, node_count, 1) is not null) as is_stated,
-        bool_or(has_shared_gpu) as is_shared
+        bool_or(has_shared_gpu) as is_shared,
+        min(gpu_share) as gpu_share
     from allocations
     inner join (
         from _run_gpus_from_sources
@@ -31,7 +32,7 @@ select
     allocations.*,
     coalesce(bool_or(is_shared), false) as has_shared_gpu,
     coalesce(bool_and(is_stated), any_value(gpu_key is not null and not has_run)) as is_gpu_count_stated,
-    list({ 'gpu_type': gpu_type, 'gpu_count': type_count }) filter (type_count > 0) as gpus
+    list({ 'gpu_type': gpu_type, 'gpu_count': type_count, 'gpu_share': gpu_share }) filter (type_count > 0) as gpus
 from allocations
 left join by_type using (allocation_key)
 group by all

@@ -9,6 +9,7 @@ with corrected as (
             coalesce(fix.account, merged.account) as account,
             coalesce(fix.partition_name, merged.partition_name) as partition_name,
             coalesce(fix.cpu_count, merged.cpu_count) as cpu_count,
+            if(fix.cpu_count is null, merged.cpu_share, null) as cpu_share,
             coalesce(fix.start_epoch, merged.start_epoch) as start_epoch,
             coalesce(fix.elapsed_seconds, merged.held_seconds) as held_seconds,
             coalesce(fix.elapsed_seconds, merged.running_seconds) as running_seconds,

@@ -2,6 +2,9 @@
 
 create macro hours(amount, seconds) as amount * seconds / 3600;
 
+-- A table of jobs may give a run 2.5 CPUs. Its cpu_count is then 3.
+create macro held_cpus(cpu_count, cpu_share) as cpu_count * coalesce(cpu_share, 1);
+
 -- Of a row with those counts. The seconds are those held, because a suspended job keeps its GPUs.
 create macro gpu_time(held, seconds) as {
     'gpu_hours': hours(held.gpu_count, seconds),

@@ -38,6 +38,7 @@ select
     coalesce(own.node_count, fills.node_count) as node_count,
     coalesce(own.node_list, fills.node_list) as node_list,
     coalesce(own.cpu_count, fills.cpu_count) as cpu_count,
+    if(own.cpu_count is null, fills.cpu_share, own.cpu_share) as cpu_share,
     coalesce(own.billing_count, fills.billing_count) as billing_count,
     coalesce(own.gpu_key, fills.gpu_key) as gpu_key,
     coalesce(own.gpu_type_hint, fills.gpu_type_hint) as gpu_type_hint,

@@ -14,6 +14,12 @@ by_id as (
     from _runs_from_sources as better
     inner join others as other using (cluster, job_id_raw)
     union all
+    -- A table of jobs may have no number for a task.
+    select other, better.*
+    from _runs_from_sources as better
+    inner join others as other using (cluster, job_id)
+    where other.job_id_raw is null
+    union all
     -- An export without JobIDRaw knows a task only by its array.
     select other, better.*
     from _runs_from_sources as better

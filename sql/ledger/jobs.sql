@@ -8,10 +8,10 @@ select
     runs.cluster,
     runs.job_id,
     runs.job_id_raw,
-    if(contains(runs.job_id, '_'), split_part(runs.job_id, '_', 1), runs.array_job_id) as array_job_id,
-    try_cast(split_part(runs.job_id, '_', 2) as bigint) as array_task_id,
+    if(regexp_matches(runs.job_id, '^\d+_'), split_part(runs.job_id, '_', 1), runs.array_job_id) as array_job_id,
+    if(regexp_matches(runs.job_id, '^\d+_'), try_cast(split_part(runs.job_id, '_', 2) as bigint), null) as array_task_id,
     case
-        when not contains(runs.job_id, '[') then 1
+        when not contains(runs.job_id, '_[') then 1
         when ends_with(runs.job_id, ']') then list_sum(
             list_transform(
                 string_split(regexp_extract(runs.job_id, '\[([^%\]]*)', 1), ','),
@@ -42,7 +42,7 @@ select
     runs.node_list,
     runs.cpu_count,
     totals.gpu_count,
-    hours(runs.cpu_count, runs.running_seconds) as cpu_hours,
+    hours(held_cpus(runs.cpu_count, runs.cpu_share), runs.running_seconds) as cpu_hours,
     unnest(gpu_time(totals, runs.held_seconds)),
     if(runs.held_seconds = 0, 0, hours(runs.billing_count, runs.held_seconds)) as billing_hours,
     used_assumption(runs.assumption, totals.is_hinted) as assumption

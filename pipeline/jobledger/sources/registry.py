@@ -3,7 +3,7 @@
 from dataclasses import replace
 from importlib import import_module
 
-from jobledger.ingest.signs import Claim
+from jobledger.ingest.signs import Claim, kinds_read
 from jobledger.ingest.source import Source
 
 _FOLDERS = [
@@ -11,6 +11,7 @@ _FOLDERS = [
     "sacct",
     "sacct.events",
     "jobcomp",
+    "tables",
     "logs",
     "monitor",
     "archive",
@@ -18,4 +19,7 @@ _FOLDERS = [
 ]
 _STATED: list[Source] = [import_module(f"jobledger.sources.{folder}.source").SOURCE for folder in _FOLDERS]
 _CLAIMS = [Claim(each.name, each.flag, each.sign) for each in _STATED if each.sign]
-SOURCES = [replace(each, claims=_CLAIMS) for each in _STATED]
+SOURCES = [
+    replace(each, claims=_CLAIMS, flag_help=each.flag_help.replace("{kinds}", kinds_read(each.flag, _CLAIMS)))
+    for each in _STATED
+]

@@ -6,11 +6,12 @@ with tallies as (
     select
         is_recorded,
         lists_every_job,
+        if(source = 'table', 'table_', '') as prefix,
         cluster,
         allocation_key,
         not coalesce(is_finished, true) as is_unfinished,
         -- Longer than nearly any site allows.
-        is_unfinished and held_seconds > 60 * 86400 as is_runaway,
+        is_unfinished and held_seconds > 60 * 86400 and source <> 'table' as is_runaway,
         begin_epoch is null as is_undated,
         held_seconds is null as is_unmeasured,
         cpu_count is null as lacks_cpus,
@@ -28,14 +29,14 @@ of_runs as (
         totals.gpu_count * tallies.seconds as gpu_seconds,
         unnest([
             if(is_runaway, 'runaway', if(is_unfinished, 'unfinished', null)),
-            if(is_undated and not is_unmeasured, 'undated', null),
+            if(is_undated and not is_unmeasured, prefix || 'undated', null),
             -- What logs lack is listed in log_jobs.
-            if(is_unmeasured and is_recorded, 'unknown_time', null),
-            if(lacks_cpus and is_recorded, 'unknown_cpus', null),
-            if(not is_gpu_count_stated and is_recorded, 'unknown_gpus', null),
+            if(is_unmeasured and is_recorded, prefix || 'unknown_time', null),
+            if(lacks_cpus and is_recorded, prefix || 'unknown_cpus', null),
+            if(not is_gpu_count_stated and is_recorded, prefix || 'unknown_gpus', null),
             if(has_shared_gpu and not has_gpus, 'shared_gpus', null),
             if(is_gpu_count_stated and not cluster_shows_gpus and lists_every_job, 'no_gpus_tracked', null),
-            if(lacks_expected_gpu and cluster_shows_gpus, if(is_before_tracking, 'gpus_not_yet_tracked', 'gpu_partition_without_gpu'), null)
+            if(lacks_expected_gpu and cluster_shows_gpus and prefix = '', if(is_before_tracking, 'gpus_not_yet_tracked', 'gpu_partition_without_gpu'), null)
         ]) as topic,
         null as subject
     from tallies
@@ -82,7 +83,7 @@ findings as (
     select runs.cluster, 1, null, 'past_time_limit', null
     from _runs as runs
     inner join job_efficiency as used using (run_id)
-    where not runs.is_finished and runs.running_seconds between used.time_limit_seconds + 86400 and 60 * 86400
+    where not runs.is_finished and runs.source <> 'table' and runs.running_seconds between used.time_limit_seconds + 86400 and 60 * 86400
     union all
     select runs.cluster, 1, null, 'assumed_cluster', null
     from _runs as runs

@@ -1,0 +1,1 @@
+"""Any table with one row per job, read through a mapping of its columns."""
