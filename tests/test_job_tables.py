@@ -13,6 +13,7 @@ import pytest
 
 from helpers import SHARED, Ledger, needs_shared
 from jobledger.errors import UnreadableFileError
+from jobledger.ingest.mend import mend
 from jobledger.ingest.signs import owner_of
 from jobledger.sources.registry import SOURCES
 from jobledger.sources.tables.cells import Cells
@@ -258,6 +259,17 @@ def test_a_corrected_mapping_applies_although_the_file_is_gone(ledger):
     mapped(ledger, {"columns": PLAIN["columns"] | {"gpus": "typo"}}).read("tables")
     assert stored(ledger, "table_runs", "gpus") == [(8,), (4,)]
     assert "lacks 'typo'" in load_manifest(ledger.warehouse).files[0].messages[0]
+
+
+@pytest.mark.parametrize("table", ["table_rows", "table_runs"])
+def test_a_lost_part_is_stored_again(ledger, table):
+    load(mapped(ledger), TEXT)
+    next((ledger.warehouse.raw / table).glob("*.parquet")).unlink()
+    mend(ledger.warehouse, ledger.settings, SOURCES, verify=True)
+    assert (len(stored(ledger, "table_rows", "line")), stored(ledger, "table_runs", "gpus")) == (
+        3,
+        [(2,), (1,)],
+    )
 
 
 def test_nothing_counts_until_the_printed_mapping_is_in_the_settings(ledger, cli):

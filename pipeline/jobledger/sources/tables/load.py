@@ -82,10 +82,10 @@ class TableLoad(ExportLoad):
             for part in manifest.parts
             if part.table == "table_rows" and file.reading_id in part.reading_ids
         ]
-        if file.reader_version < 0:
-            # It is being mended, from the file itself.
-            return None
         if damages := {part: damage for part in parts if (damage := damage_of(self.warehouse, part))}:
+            if file.reader_version < 0:
+                # It is being mended, from the file itself.
+                return None
             raise JobledgerError(describe_damage(self.warehouse, manifest, damages))
         new = msgspec.structs.replace(
             file,
