@@ -3,5 +3,7 @@
 
 select
     null::ubigint as gpu_key, null::varchar as gpu_type, null::bigint as gpu_count,
-    null::boolean as is_per_node, null::boolean as has_shared_gpu
+    null::boolean as is_per_node, null::boolean as has_shared_gpu,
+    -- The part of each that it held, if that is not all.
+    null::double as gpu_share
 where false

@@ -18,6 +18,8 @@ select
     -- Only if its time is known in several stretches.
     null::struct(begin_epoch bigint, held_seconds bigint, running_seconds double)[] as spans,
     null::int as node_count, null::varchar as node_list, null::int as cpu_count, null::int as billing_count,
+    -- The part of cpu_count that it held, if that is not all.
+    null::double as cpu_share,
     -- What was done about times that contradict each other, and why a value was left out.
     null::varchar as time_repair, null::varchar as bad_cell,
     -- gpu_key is NULL if the source says nothing of GPUs. The hint names untyped ones; gpu_model is all that it saw.

@@ -15,6 +15,7 @@ with runs as (
         -- Slurm has the use of finished steps only, and books a resized job's steps on its first record.
         coalesce(runs.is_finished, true) and runs.state is distinct from 'RESIZING' and runs.running_seconds > 0 as is_whole,
         runs.cpu_count is null as lacks_allocated_cpus,
+        runs.cpu_share,
         coalesce(runs.cpu_count, used.requested_cpu_count) as cpus,
         coalesce(
             used.job_memory_bytes, used.node_memory_bytes * runs.node_count, used.cpu_memory_bytes * cpus,
@@ -50,7 +51,7 @@ sourced as (
 measured as (
     select
         *,
-        if(is_whole, cpu_seconds / nullif(cpus * running_seconds, 0), null) as cpu,
+        if(is_whole, cpu_seconds / nullif(held_cpus(cpus, cpu_share) * running_seconds, 0), null) as cpu,
         if(is_whole is not false or running_seconds = 0, peak_memory_bytes / nullif(requested_bytes, 0), null) as memory,
         if(is_whole, running_seconds / time_limit_seconds, null) as time,
         case gpu_basis when 'samples' then sampled_percent when 'means' then list_avg(gpu_means) end / 100 as gpu,

@@ -26,7 +26,8 @@ days as (
     select
         run_id, usage_date, job_id, cluster, user_name, account, group_name, partition_name, qos, phase, state, is_finished,
         node_count, cpu_count, allocation_key,
-        day_seconds, running_seconds / held_seconds as running_share, day_number = 0 as is_first_day, held_seconds as run_seconds
+        day_seconds, running_seconds / held_seconds * coalesce(cpu_share, 1) as running_share,
+        day_number = 0 as is_first_day, held_seconds as run_seconds
     from _span_days
     where spans is null
     union all

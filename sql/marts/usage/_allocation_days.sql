@@ -6,7 +6,7 @@
 select
     usage_date, cluster, user_name, account, group_name, partition_name, qos, phase, state, source, is_inferred, assumption, allocation_key,
     sum(day_seconds)::bigint as held_seconds,
-    exact_sum(cpu_count * (day_seconds * running_seconds / held_seconds)) as cpu_seconds,
+    exact_sum(held_cpus(cpu_count, cpu_share) * (day_seconds * running_seconds / held_seconds)) as cpu_seconds,
     exact_sum(day_seconds * measured_kwh_per_second) as measured_kwh,
     exact_sum(if(is_of_nodes, day_seconds * measured_kwh_per_second, null)) as node_measured_kwh,
     exact_sum(day_seconds * (1 - coalesce(measured_share, 0))) as unmeasured_seconds

@@ -4,7 +4,8 @@
 -- Scope: range
 
 with held as (
-    select gpus.*, gpus.gpu_count * card_share as card_count, gpus.gpu_count / totals.gpu_count as share_of_run, billing_count, units.rgu
+    select gpus.*, gpus.gpu_count * card_share as card_count, gpus.gpu_count / totals.gpu_count as share_of_run, billing_count,
+        units.rgu * coalesce(gpu_share, 1) as rgu
     from _allocation_gpus as gpus
     inner join _allocation_totals as totals using (allocation_key)
     left join _reference_gpu_units as units

@@ -14,7 +14,7 @@ with gpus as (
             when regexp_matches(gpu_type, '100l\b') then list_max(memory_sizes_gb)
             else try_cast(regexp_extract(gpu_type, '[-_ ](\d+) ?(?:gb?)?(?:$|[-_ ])', 1) as double)
         end as named_gb
-    from (select distinct gpu_type, gpu_model, mig_profile, card_share from _allocation_gpus) as gpus
+    from (select distinct gpu_type, gpu_model, mig_profile, slice_share from _allocation_gpus) as gpus
     inner join gpu_catalog as catalog using (gpu_model)
 ),
 
@@ -34,5 +34,5 @@ select
     gpu_model,
     mig_profile,
     coalesce(stated_rgu, round(1.6 * fp32_tflops / 19.5 + 1.6 * bf16_tflops / 312 + 0.8 * card_gb / 40, 1))
-        * least(greatest(card_share, slice_gb / card_gb), 1) as rgu
+        * least(greatest(slice_share, slice_gb / card_gb), 1) as rgu
 from sized

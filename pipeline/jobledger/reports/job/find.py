@@ -15,6 +15,7 @@ from jobledger.store.database import Connection
 
 # A step, or a range of tasks, stands for its job.
 _ID = re.compile(r"0*([0-9]{1,18})(?:([_+])0*([0-9]{1,10})|_\[.*)?(?:\.[\w+]+)?")
+_WHOLE = re.compile(r"(.+)", re.DOTALL)
 # A job that has ended can be requeued only while the controller remembers it.
 _REQUEUE_SECONDS = 86400
 _LONGEST_PAUSE_SECONDS = 180 * 86400
@@ -62,7 +63,10 @@ class Job:
 
 
 def find_job(connection: Connection, text: str, cluster: str | None, day: date | None) -> Job:
-    if not (parsed := _ID.fullmatch(text.strip())):
+    # A table of jobs may have any text as an id.
+    query = "select 1 from jobs where job_id = ? and job_id_raw = job_id and source = 'table' limit 1"
+    is_listed = has_table(connection, "job_requests") and connection.execute(query, [text.strip()]).fetchall()
+    if not (parsed := _WHOLE.fullmatch(text.strip()) if is_listed else _ID.fullmatch(text.strip())):
         raise WrongCallError(f"{text!r} is no job id. Give one such as 123, 123_4 or 123+1.")
     if not all(has_table(connection, name) for name in ("job_requests", "gpu_use")):
         raise JobledgerError("An older release has built these tables. `jobledger run` adds what this needs.")
