@@ -1,0 +1,1 @@
+"""The accounting files of PBS Pro, OpenPBS, Torque, LSF and Grid Engine."""

@@ -1,0 +1,75 @@
+"""Reads accounting files into the raw table of their records. Each line says itself whose it is."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from jobledger.errors import UnreadableFileError
+from jobledger.formats.text import Reject, decoded_blocks, line_blocks, mend_utf8
+from jobledger.ingest.exports import ExportLoad
+from jobledger.ingest.file_load import FileReader
+from jobledger.ingest.outcome import Outcome
+from jobledger.ingest.source import Request
+from jobledger.sources.schedulers import gridengine, lsf, pbs
+from jobledger.sources.schedulers.fields import Record
+from jobledger.sources.schedulers.source import SOURCE
+from jobledger.store.database import Connection
+from jobledger.store.manifest import SourceFile
+from jobledger.store.raw_writer import RawWriter
+
+# Raise this when a change reads some file differently.
+READER_VERSION = 1
+# So many lines without one record are some other kind of file, which is not worth keeping line by line.
+MAX_LEADING_REJECTS = 1000
+
+
+class SchedulerLoad(ExportLoad):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request, FileReader(SOURCE.name, SOURCE.raw_tables, _read, READER_VERSION))
+
+    def report(self, outcome: Outcome, connection: Connection) -> None:
+        super().report(outcome, connection)
+        unnamed = [file for file in self.opened if file.record_count and not file.options.cluster]
+        if unnamed and not self.settings.cluster:
+            advice = "accounting files name no cluster, so their runs count under the only one, or as unknown"
+            outcome.warnings.append((unnamed[0].path, f"{advice}; give them with --cluster, or set cluster"))
+
+
+def read_record(line: str) -> Record:
+    """Raises ValueError with the reason to reject it."""
+    if head := pbs.HEAD.match(line):
+        return pbs.read_pbs(line, head)
+    if head := lsf.HEAD.match(line):
+        return lsf.read_lsf(line, head)
+    if line.startswith("{"):
+        return gridengine.read_gridengine_json(line)
+    if gridengine.HEAD.match(line):
+        return gridengine.read_gridengine(line)
+    raise ValueError("it is no accounting record of PBS, Torque, LSF or Grid Engine")
+
+
+def read_records(path: Path) -> Iterator[Record | Reject]:
+    texts = (mend_utf8(block).decode().replace("\xa0", " ") for block in line_blocks(decoded_blocks(path)))
+    for number, written in enumerate((line for text in texts for line in text.split("\n")[:-1]), start=1):
+        # A crash can leave zeros before a record.
+        if (line := written.strip(" \t\r\0")) and not line.startswith("#"):
+            try:
+                record = read_record(line)
+            except ValueError as error:
+                yield Reject(number, str(error), line)
+            else:
+                record["line"] = number
+                yield record
+
+
+def _read(path: Path, file: SourceFile, writer: RawWriter) -> None:
+    for record in read_records(path):
+        if not isinstance(record, Reject):
+            writer.add("scheduler_records", file.reading_id, [record])
+            file.record_count += 1
+        elif file.record_count or file.reject_count < MAX_LEADING_REJECTS:
+            writer.reject(file, [record])
+        else:
+            raise UnreadableFileError(
+                f"its first {MAX_LEADING_REJECTS:,} lines have no record: {record.reason}"
+            )
+    file.has_unnamed_rows = bool(file.record_count)
