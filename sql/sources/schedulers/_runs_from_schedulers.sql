@@ -54,7 +54,7 @@ select
         when exit_signal = 15 then 'CANCELLED'
         when exit_status <> 0 then 'FAILED'
     end as state,
-    runs.kind <> 'start' or ends_by_stamp or is_run_again as is_finished,
+    is_finished,
     -- The clocks of a master and a node may differ by seconds.
     case when submit_epoch > start_epoch + 60 then null when submit_epoch > start_epoch then start_epoch else submit_epoch end as submit_epoch,
     if(submit_epoch > start_epoch + 60, 'it was submitted after its start, so that time is left out', null) as time_repair,

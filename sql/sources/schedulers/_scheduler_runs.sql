@@ -1,6 +1,6 @@
 -- The runs in the records of PBS, Torque, LSF and Grid Engine, with their times settled.
 -- Grain: one row per job and start, however many records and copies of them there are.
--- A start without an end has no run time: the logs cannot tell a job that still runs from one whose end is in a missing file.
+-- A run that has not ended has got no further than its start: the files cannot tell it from one whose end is in a missing file.
 
 with records as not materialized (
     select
@@ -17,7 +17,8 @@ with records as not materialized (
 -- A record that was read while it was being written lacks its last fields.
 chosen as (
     select arg_max(record_id, (
-        kind <> 'start', coalesce(end_us, 0), kind = 'end', held_resources is not null, cpu_seconds is not null, record_id
+        kind <> 'start', coalesce(end_us, 0), kind = 'end',
+        held_resources is not null, job_resources is not null, cpu_seconds is not null, peak_memory_bytes is not null, record_id
     )) as record_id
     from records
     where kind = 'end' or (kind <> 'task' and start_us is not null)
@@ -74,9 +75,10 @@ select
     * exclude (start_us, end_us, previous_end_us, next_start_us, requeued_us, exact_seconds, stamp, eligible_epoch),
     -- With the start, so that it stays the same whichever other runs of the job are loaded.
     run_key(cluster, job_id, submit_epoch) || coalesce('#' || start_epoch, '') as run_id,
-    if(has_run, exact_seconds::bigint, 0) as held_seconds,
+    kind <> 'start' or ends_by_stamp or next_start_us is not null as is_finished,
+    if(has_run and is_finished, exact_seconds::bigint, 0) as held_seconds,
     if(held_seconds = 0, 0, exact_seconds) as running_seconds,
-    coalesce(start_epoch + held_seconds, end_us // 1000000) as end_epoch,
+    if(is_finished, coalesce(start_epoch + held_seconds, end_us // 1000000), null) as end_epoch,
     -- A later run has waited since the one before it ended.
     greatest(if(eligible_epoch < submit_epoch, null, eligible_epoch), previous_end_us // 1000000) as eligible_epoch,
     next_start_us is not null as is_run_again,

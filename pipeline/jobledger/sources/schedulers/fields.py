@@ -48,11 +48,12 @@ def run_times(start: str, end: str) -> Record:
 
 
 def count(name: str, text: str | int) -> int:
-    if re.fullmatch(r"[0-9]{1,9}", str(text)) and int(text) <= MAX_COUNT:
+    if (isinstance(text, int) or (text.isdecimal() and len(text) < 10)) and int(text) <= MAX_COUNT:
         return int(text)
     raise ValueError(f"its {name} {str(text)[:40]!r} is not a count")
 
 
+@lru_cache(CACHED_TEXTS)
 def status(text: str) -> int:
     if re.fullmatch(r"-?[0-9]{1,9}", text):
         return int(text)
@@ -66,7 +67,6 @@ def amount(text: str) -> float | None:
     return number if number > 0 else None
 
 
-@lru_cache(CACHED_TEXTS)
 def seconds(text: str) -> float | None:
     """[[[D:]H:]M:]S. Zero is no measurement, and no limit."""
     if text.upper() in ("INFINITY", "-1"):
@@ -81,8 +81,10 @@ def whole_seconds(text: str) -> int | None:
     return int(seconds(text) or 0) or None
 
 
-@lru_cache(CACHED_TEXTS)
 def size_bytes(text: str, base: int = 1024) -> float | None:
+    # As PBS writes what was used.
+    if text.endswith("kb") and text[:-2].isdecimal() and len(text) < 20:
+        return float(text[:-2]) * 1024 or None
     if text.upper() == "INFINITY":
         return None
     if not (found := _SIZE.fullmatch(text)):
@@ -114,8 +116,13 @@ def chunk_text(copies: int, resources: Iterable[tuple[str, str]]) -> str:
     return ":".join([str(copies), *(pair.replace(":", " ").replace("+", " ") for pair in pairs)])
 
 
+@lru_cache(CACHED_TEXTS)
+def _host_name(text: str) -> str:
+    """Without a port, and without brackets, which would be taken for a range of hosts."""
+    return re.sub(r"[^\w.-]", "", text.partition(":")[0])
+
+
 def node_list(hosts: Iterable[str]) -> Record:
-    # Brackets would be taken for a range of hosts.
-    names = dict.fromkeys(re.sub(r"[^\w.-]", "", host) for host in dict.fromkeys(hosts))
+    names = dict.fromkeys(map(_host_name, hosts))
     names.pop("", None)
     return {"node_list": ",".join(names) or None, "node_count": len(names) or None}

@@ -20,6 +20,7 @@ from jobledger.store.raw_writer import RawWriter
 READER_VERSION = 1
 # So many lines without one record are some other kind of file, which is not worth keeping line by line.
 MAX_LEADING_REJECTS = 1000
+_COLUMNS = list(SOURCE.raw_tables["scheduler_records"])
 
 
 class SchedulerLoad(ExportLoad):
@@ -64,7 +65,8 @@ def read_records(path: Path) -> Iterator[Record | Reject]:
 def _read(path: Path, file: SourceFile, writer: RawWriter) -> None:
     for record in read_records(path):
         if not isinstance(record, Reject):
-            writer.add("scheduler_records", file.reading_id, [record])
+            record["reading_id"] = file.reading_id
+            writer.add_tuples("scheduler_records", [tuple(map(record.get, _COLUMNS))])
             file.record_count += 1
         elif file.record_count or file.reject_count < MAX_LEADING_REJECTS:
             writer.reject(file, [record])

@@ -10,10 +10,11 @@ HEAD = re.compile(r'"([A-Z][A-Z_0-9]+)" +"[\d.]+" ')
 _OTHER_EVENTS = ("JOB_RESIZE", "EVENT_ADRSV_FINISH")
 _FIELD = re.compile(r'"(?:[^"]++|"")*+"|[^ "]++')
 _FIELDS = re.compile(rf"(?:(?:{_FIELD.pattern})(?: ++|\Z))*+")
-_FIRST_NAMES = (
+_FIRST_FIELDS = (
     "event version end job uid options processors submit begin deadline start user queue resreq "
     "dependency pre_exec from_host cwd in_file out_file err_file job_file"
-).split()
+)
+_FIRST_NAMES = _FIRST_FIELDS.split()
 # After the two lists of hosts. The oldest releases end before exit_info.
 _LATER_NAMES = (
     "status host_factor name command utime stime"
@@ -98,9 +99,8 @@ def _job(values: dict[str, str], hosts: list[str]) -> Record:
 
 
 def _add_use(record: Record, values: dict[str, str]) -> None:
-    user, system, peak_kib = (
-        optional(record, name, values[name], fields.amount) or 0 for name in ("utime", "stime", "max_rss_kib")
-    )
+    used = [optional(record, name, values[name], fields.amount) for name in ("utime", "stime", "max_rss_kib")]
+    user, system, peak_kib = (each or 0 for each in used)
     record |= {
         "cpu_seconds": user + system or None,
         "peak_memory_bytes": peak_kib * 1024 or None,
@@ -130,7 +130,8 @@ def _add_request(record: Record, values: dict[str, str], rest: list[str]) -> Non
     record["shares_gpus"] = is_shared or "ngpus_shared" in reserved
     record["held_resources"] = next((_held_gpus(text) for text in rest if 'GPU_ALLOC="' in text), None)
     # Since release 10 a job's GPUs stand in its last fields alone, so a record that lacks those says nothing of them.
-    if position or reserved or not record["has_run"] or not values["version"].startswith("10"):
+    names_gpus = any("gpu" in name for name in reserved)
+    if position or names_gpus or not record["has_run"] or not values["version"].startswith("10"):
         record["job_resources"] = chunk_text(1, reserved.items())
 
 
