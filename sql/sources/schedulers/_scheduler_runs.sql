@@ -11,7 +11,7 @@ with records as not materialized (
         concat_ws('_', JobId, task) as job_id
     from raw_scheduler_records as raw
     inner join manifest_readings as files using (reading_id)
-    where kind <> 'other'
+    where raw.kind <> 'other'
 ),
 
 -- A record that was read while it was being written lacks its last fields.
