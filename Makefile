@@ -54,6 +54,7 @@ bench: install
 	$(BIN)/python benchmarks/sacct_forms.py
 	$(BIN)/python benchmarks/load_archive.py $(if $(REFERENCE),--reference $(REFERENCE))
 	$(BIN)/python benchmarks/read_logs.py $(if $(REFERENCE),--reference $(REFERENCE))
+	$(BIN)/python benchmarks/load_pbs.py
 	$(BIN)/python benchmarks/load_monitor.py
 	$(BIN)/python benchmarks/load_prometheus.py
 	$(BIN)/python benchmarks/seff_array.py $(if $(REFERENCE),--reference $(REFERENCE))

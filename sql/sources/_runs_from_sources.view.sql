@@ -22,6 +22,8 @@ select
     null::double as cpu_share,
     -- What was done about times that contradict each other, and why a value was left out.
     null::varchar as time_repair, null::varchar as bad_cell,
+    -- What the source has assumed or left out. Each becomes a notice, whose message goes on from "3 runs".
+    null::struct(topic varchar, message varchar)[] as caveats,
     -- gpu_key is NULL if the source says nothing of GPUs. The hint names untyped ones; gpu_model is all that it saw.
     null::ubigint as gpu_key, null::boolean as is_gpu_count_inferred, null::varchar as gpu_type_hint, null::varchar as gpu_model,
     -- The request, whose key is one of _run_gpus_from_sources too; Slurm's reason for the wait; and CODE:SIGNAL.

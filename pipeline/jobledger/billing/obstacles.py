@@ -10,11 +10,12 @@ from jobledger.formats.numbers import counted, format_hours
 from jobledger.reports.billing import unpriced_lines
 from jobledger.reports.freshness import known_days
 from jobledger.reports.usage import Selection
+from jobledger.states import OTHER_SCHEDULERS
 from jobledger.store.database import Connection, sql_text
 from jobledger.store.manifest import Manifest
 
 # Those that list every job of a cluster, so that a day without any is a sign.
-_WHOLE_SOURCES = ("sacct", "jobcomp")
+_WHOLE_SOURCES = ("sacct", "jobcomp", *OTHER_SCHEDULERS)
 _TERM_COLUMNS = {"qos": "qos", "partition": "partition_name", "account": "account", "state": "state"}
 _DAY = timedelta(1)
 
@@ -50,6 +51,7 @@ class MonthCheck:
         for cluster, is_running in self._ending_with_month().items():
             if not is_running:
                 yield f"The data of {cluster} ends on {self._last}. If it was exported on that day, some may be missing."
+        yield from self._without_end()
         yield from self._doubtful_charges()
         [(undated, ungrouped, gpu_hours)] = self._connection.execute(
             """
@@ -117,6 +119,31 @@ class MonthCheck:
             if missing := days_in([(max(self._first, min(days)), self._last)]) - days:
                 named = ", ".join(map(range_text, as_ranges(missing)))
                 yield (
-                    f"{cluster} has missing days, which were not pulled and on which no job ended: {named}. "
+                    f"{cluster} has missing days, on which no job ended: {named}. Give their accounting files to --jobs."
+                    if self._is_of_other_scheduler(cluster)
+                    else f"{cluster} has missing days, which were not pulled and on which no job ended: {named}. "
                     "Export them, or use `run --pull --from DAY --to DAY`."
                 )
+
+    def _is_of_other_scheduler(self, cluster: str) -> bool:
+        """By the last run that had ended when the month did, since a cluster may have moved to Slurm."""
+        query = "select arg_max(source, ended_at) from jobs where cluster = ? and ended_at < ? and list_contains(?, source)"
+        [(source,)] = self._connection.execute(
+            query, [cluster, self._last + _DAY, list(_WHOLE_SOURCES)]
+        ).fetchall()
+        return source in OTHER_SCHEDULERS
+
+    def _without_end(self) -> Iterator[str]:
+        rows = self._connection.execute(
+            """
+            select cluster, count(*), min(job_id) from jobs inner join clusters using (cluster)
+            where list_contains(?, source) and not is_finished and timezone(timezone, started_at)::date <= ?
+            group by cluster order by cluster
+            """,
+            [list(OTHER_SCHEDULERS), self._last],
+        ).fetchall()
+        for cluster, count, job_id in rows:
+            yield (
+                f"{cluster} has {counted(count, 'run')}, such as job {job_id}, with a start but no end yet. "
+                "Their hours in this month will be adjustments."
+            )

@@ -11,6 +11,7 @@ _FOLDERS = [
     "sacct",
     "sacct.events",
     "jobcomp",
+    "schedulers",
     "tables",
     "logs",
     "monitor",

@@ -5,6 +5,7 @@
 with tallies as (
     select
         is_recorded,
+        not is_of_other_scheduler(source) as is_slurm,
         lists_every_job,
         if(source = 'table', 'table_', '') as prefix,
         cluster,
@@ -13,7 +14,7 @@ with tallies as (
         -- Longer than nearly any site allows.
         is_unfinished and held_seconds > 60 * 86400 and source <> 'table' as is_runaway,
         begin_epoch is null as is_undated,
-        held_seconds is null as is_unmeasured,
+        held_seconds is null and (is_slurm or is_undated) as is_unmeasured,
         cpu_count is null as lacks_cpus,
         count(*) as run_count,
         sum(held_seconds) as seconds
@@ -38,7 +39,8 @@ of_runs as (
             if(is_gpu_count_stated and not cluster_shows_gpus and lists_every_job, 'no_gpus_tracked', null),
             if(lacks_expected_gpu and cluster_shows_gpus and prefix = '', if(is_before_tracking, 'gpus_not_yet_tracked', 'gpu_partition_without_gpu'), null)
         ]) as topic,
-        null as subject
+        null as subject,
+        is_slurm
     from tallies
     inner join _allocation_totals as totals using (allocation_key)
 ),
@@ -56,7 +58,7 @@ gpus as (
 ),
 
 findings as (
-    select * from of_runs
+    select * exclude (is_slurm) from of_runs where is_slurm
     union all
     select cluster, run_count, gpu_seconds, 'unknown_model', coalesce(gpu_type, 'untyped')
     from gpus where gpu_model = 'unknown'
@@ -94,7 +96,8 @@ findings as (
     ) using (run_id)
     where runs.cluster <> 'unknown' and runs.cluster is distinct from (select cluster from site_defaults)
     union all
-    select cluster, 1, gpu_hours * 3600, 'assumed_gpus', assumption from jobs where assumption is not null and elapsed_seconds > 0
+    select cluster, 1, gpu_hours * 3600, 'assumed_gpus', assumption from jobs
+    where assumption is not null and elapsed_seconds > 0 and not is_of_other_scheduler(source)
     union all
     select cluster, 1, null, 'untied_monitor_file', null from monitor_runs where run_id is null
     union all
@@ -113,9 +116,31 @@ findings as (
     where runs.cluster <> archived.cluster and runs.lists_every_job
     union all
     select cluster, run_count, null, if(is_recorded, 'recorded_runs', 'reported_runs'), null from tallies
+),
+
+-- In place of the advice on Slurm. Runs of other schedulers that have no end are among the caveats.
+other_advice (topic, own_message) as (
+    values
+    ('unknown_time', 'without a start, so without hours'),
+    ('unknown_cpus', 'whose records give no CPU count'),
+    ('unknown_gpus', 'whose records give no GPU count, or several that differ; [[corrections]] can give one'),
+    ('shared_gpus', 'on shared GPUs, which are not counted'),
+    ('no_gpus_tracked', 'and not one shows a GPU; if there are GPUs, name their resource in gpu_resources in [schedulers]'),
+    ('gpu_partition_without_gpu', 'in a GPU queue with no GPU in their records, and counted as CPU jobs'),
+    ('gpus_not_yet_tracked', 'in a GPU queue before any record showed a GPU, so with unknown GPU-hours')
+),
+
+worded as (
+    from findings
+    union all by name
+    select * exclude (is_slurm) from of_runs inner join other_advice using (topic) where not is_slurm
+    union all by name
+    select cluster, 1 as run_count, jobs.gpu_hours * 3600 as gpu_seconds, caveat.topic, caveat.message as own_message
+    from (select run_id, unnest(caveats) as caveat from _runs_from_sources where len(caveats) > 0)
+    inner join jobs using (run_id)
 )
 
-select topic, cluster, subject, sum(run_count)::bigint as run_count, total_part(gpu_seconds) as gpu_seconds
-from findings
+select topic, cluster, subject, own_message, sum(run_count)::bigint as run_count, total_part(gpu_seconds) as gpu_seconds
+from worded
 where topic is not null
-group by topic, cluster, subject
+group by topic, cluster, subject, own_message

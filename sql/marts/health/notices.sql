@@ -103,7 +103,7 @@ advice (topic, message) as (
 )
 
 select topic, cluster, subject, sum(run_count)::bigint as run_count, total_of_parts(gpu_seconds) / 3600 as gpu_hours, message
-from findings
-inner join advice using (topic)
+from (select findings.*, coalesce(own_message, advice.message) as message from findings left join advice using (topic))
+where message is not null
 group by topic, cluster, subject, message
-order by gpu_hours desc nulls first, topic, cluster, subject
+order by gpu_hours desc nulls first, topic, cluster, subject, message

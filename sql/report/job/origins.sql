@@ -5,7 +5,8 @@ with origins (place, topic, run_id, text) as (
     union all
     select 2, 'inferred', run_id, 'the run time or the GPU count is worked out from its own output, not stated' from job_runs where is_inferred
     union all
-    select 3, 'assumed', run_id, assumption || ', by --assume-gpus or its setting' from job_runs where assumption is not null
+    select 3, 'assumed', run_id, assumption || if(source in ('lsf', 'gridengine'), ', which a setting in [schedulers] settles', ', by --assume-gpus or its setting')
+    from job_runs where assumption is not null
     union all
     select 4, 'requested GPU model', run_id, 'the only one in its partition, by ' || requested_gpu_model_origin
     from job_runs where requested_gpu_model_origin <> 'request'

@@ -9,16 +9,29 @@ from jobledger.reports.job.narrow import Record
 from jobledger.reports.job.words import duration_text, number_text, size_text
 
 _NOUNS = {"cpus": "CPUs", "gpus": "GPUs", "memory": "memory", "time": "time"}
+_OPTION_NOUNS = {"cpus-per-task": "CPUs", "gpus": "GPUs", "mem": "Memory", "time": "Time"}
 
 
-def next_request(parts: list[Record]) -> list[str]:
+def next_request(parts: list[Record], *, is_slurm: bool = True) -> list[str]:
     """Lines for a job script. What cannot be advised is a comment that says why."""
+    if not is_slurm:
+        return [_in_words(line) for part in parts for line in _lines(part)]
     if len(parts) > 1:
         # The parts end together, at the shortest of their limits.
         shared = ("timeout_count", "out_of_memory_count", "is_unfinished", "seconds")
         most = {name: max((part[name] for part in parts if part[name]), default=0) for name in shared}
         parts = [part | most | {"is_exhausted": part["out_of_memory_count"] > 0} for part in parts]
     return [line for part in parts for line in ["#SBATCH hetjob", *_lines(part)]][1:]
+
+
+def _in_words(line: str) -> str:
+    """In other schedulers, each site has its own way to ask for these."""
+    if not (found := re.fullmatch(r"#SBATCH --([\w-]+)=(\S+)  # (.*)", line)):
+        return line
+    option, amount, why = found.groups()
+    if option == "cpus-per-task":
+        why = why.replace("for one task on each node", "for each node")
+    return f"# {_OPTION_NOUNS[option]}: request {amount}; {why}"
 
 
 def _lines(part: Record) -> Iterator[str]:

@@ -16,6 +16,8 @@ from jobledger.store.database import Connection
 # A step, or a range of tasks, stands for its job.
 _ID = re.compile(r"0*([0-9]{1,18})(?:([_+])0*([0-9]{1,10})|_\[.*)?(?:\.[\w+]+)?")
 _WHOLE = re.compile(r"(.+)", re.DOTALL)
+# As PBS and LSF print it: 123[4].pbs-server
+_OTHER_ID = re.compile(r"^([0-9]+)(?:\[([0-9]*)\])?(?:\.[A-Za-z][\w.-]*)?$")
 # A job that has ended can be requeued only while the controller remembers it.
 _REQUEUE_SECONDS = 86400
 _LONGEST_PAUSE_SECONDS = 180 * 86400
@@ -66,7 +68,7 @@ def find_job(connection: Connection, text: str, cluster: str | None, day: date |
     # A table of jobs may have any text as an id.
     query = "select 1 from jobs where job_id = ? and job_id_raw = job_id and source = 'table' limit 1"
     is_listed = has_table(connection, "job_requests") and connection.execute(query, [text.strip()]).fetchall()
-    if not (parsed := _WHOLE.fullmatch(text.strip()) if is_listed else _ID.fullmatch(text.strip())):
+    if not (parsed := _WHOLE.fullmatch(text.strip()) if is_listed else _ID.fullmatch(_OTHER_ID.sub(_as_slurm_id, text.strip()))):
         raise WrongCallError(f"{text!r} is no job id. Give one such as 123, 123_4 or 123+1.")
     if not all(has_table(connection, name) for name in ("job_requests", "gpu_use")):
         raise JobledgerError("An older release has built these tables. `jobledger run` adds what this needs.")
@@ -93,6 +95,10 @@ def find_job(connection: Connection, text: str, cluster: str | None, day: date |
         raise JobledgerError(f"No job had the id {job_id} by {day}. The first is {jobs[0].description}.")
     begun[-1].others = [job for job in everywhere if job is not begun[-1]]
     return begun[-1]
+
+
+def _as_slurm_id(found: re.Match[str]) -> str:
+    return "_".join(filter(None, found.groups()))
 
 
 def _as_jobs(runs: list[Run]) -> list[list[Run]]:

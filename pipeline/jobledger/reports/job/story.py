@@ -11,6 +11,7 @@ from jobledger.reports.job.advice import next_request
 from jobledger.reports.job.find import Job
 from jobledger.reports.job.narrow import Record, ask, in_ranges, keep, narrow, narrow_view
 from jobledger.reports.job.words import exit_meaning, reason_meaning
+from jobledger.states import OTHER_SCHEDULERS
 from jobledger.store.database import Connection
 
 MAX_RUNS_TOLD = 10
@@ -46,7 +47,9 @@ def tell_job(connection: Connection, job: Job, *, with_every_run: bool) -> Recor
     story["charge"] = _charge(connection, job)
     story["findings"] = ask(connection, "findings")
     story["origins"] = ask(connection, "origins")
-    story["next_request"] = next_request(ask(connection, "advice"))
+    sources = {source for (source,) in connection.execute("select distinct source from jobs").fetchall()}
+    is_slurm = sources.isdisjoint(OTHER_SCHEDULERS)
+    story["next_request"] = next_request(ask(connection, "advice"), is_slurm=is_slurm)
     story["other_jobs"] = [
         {
             "job_id": each.job_id,

@@ -102,6 +102,8 @@ def exit_meaning(run: Record) -> str | None:
         return f"by the shell's convention, {_CODES[code]}"
     if code and code - _SHELL_SIGNAL_BASE in _SIGNALS:
         return f"by the shell's convention, a command was ended by {_SIGNALS[code - _SHELL_SIGNAL_BASE]}"
+    if code and code < 0:
+        return "the scheduler could not start it, or ended it"
     if code:
         return "its script ended with an error; its output should say which"
     return "its script ended without an error" if state == "COMPLETED" else None
