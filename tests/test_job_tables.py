@@ -112,7 +112,7 @@ TYPED = [
     "form",
     [
         pytest.param(TEXT, id="plain"),
-        pytest.param(GERMAN.replace("\n", "\r\n").encode("cp1252"), id="german-excel"),
+        pytest.param(GERMAN.replace("\n", "\r\n").encode("utf-8-sig"), id="german-excel"),
         pytest.param(AMERICAN, id="american-excel"),
         pytest.param(TEXT.replace(",", "\t").encode("utf-16"), id="utf-16-tabs"),
         pytest.param(JOINED, id="joined-in-another-order"),
@@ -137,6 +137,13 @@ def test_a_table_is_the_same_however_it_is_saved(ledger, form):
         ("7", "Jörg", 1749808800, 1749812400, 4, 2),
         ("pod_a", "bob", 1748903400, 1748908800, 2.5, 1),
     ]
+
+
+def test_letters_of_another_encoding_are_reported_and_cost_no_row(ledger):
+    [file] = mapped(ledger).read("tables", ledger.write(GERMAN.encode("cp1252"))).opened
+    [message] = file.messages
+    assert (file.record_count, message.partition(",")[0]) == (2, "1 row")
+    assert "line 5" in message and "not UTF-8" in message
 
 
 @pytest.mark.parametrize(

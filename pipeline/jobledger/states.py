@@ -5,8 +5,6 @@ UNFINISHED_STATES = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED")
 INTERRUPTED_STATES = ("REQUEUED", "RESIZING", "PREEMPTED", "NODE_FAIL")
 # The run is over, and its job certainly goes on.
 CONTINUED_STATES = ("REQUEUED", "RESIZING")
-# The values of jobs.source for which advice on Slurm is of no use. In SQL: `is_of_other_scheduler`.
-OTHER_SCHEDULERS = ("pbs", "torque", "lsf", "gridengine")
 JOB_STATES = sorted(
     {*UNFINISHED_STATES, *INTERRUPTED_STATES}
     | {"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "OUT_OF_MEMORY", "REVOKED", "TIMEOUT"}

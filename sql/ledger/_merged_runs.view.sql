@@ -23,7 +23,7 @@ fills as (
 )
 
 select
-    own.run_id, own.record_id, own.source, own.kind = 'record' as is_recorded, own.lists_every_job,
+    own.run_id, own.record_id, own.source, own.kind = 'record' as is_recorded, own.lists_every_job, own.is_slurm is not false as is_slurm,
     own.cluster, own.job_id, own.job_id_raw, own.array_job_id,
     own.is_finished, own.submit_epoch, own.eligible_epoch, own.end_epoch, own.spans,
     coalesce(own.job_name, fills.job_name) as job_name,

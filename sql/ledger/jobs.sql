@@ -45,6 +45,7 @@ select
     hours(held_cpus(runs.cpu_count, runs.cpu_share), runs.running_seconds) as cpu_hours,
     unnest(gpu_time(totals, runs.held_seconds)),
     if(runs.held_seconds = 0, 0, hours(runs.billing_count, runs.held_seconds)) as billing_hours,
-    used_assumption(runs.assumption, totals.is_hinted) as assumption
+    used_assumption(runs.assumption, totals.is_hinted) as assumption,
+    runs.is_slurm
 from _runs as runs
 inner join _allocation_totals as totals using (allocation_key)

@@ -4,6 +4,8 @@
 
 select
     null::varchar as source, null::int as rank, null::varchar as kind, null::boolean as lists_every_job,
+    -- False where advice on Slurm is of no use.
+    null::boolean as is_slurm,
     null::bigint as record_id, null::varchar as run_id, null::varchar as path,
     null::varchar as cluster, null::boolean as is_cluster_assumed,
     null::varchar as job_id, null::varchar as job_id_raw, null::varchar as array_job_id,

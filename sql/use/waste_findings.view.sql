@@ -8,7 +8,6 @@ with runs as (
         limits.headroom,
         placed.gpu_node_share,
         -- Other schedulers do not know sbatch's options.
-        coalesce(jobs.source not in ('pbs', 'torque', 'lsf', 'gridengine'), true) as is_slurm,
         jobs.elapsed_seconds >= 60 * limits.min_run_minutes as is_long,
         coalesce(is_long and used.gpu_efficiency is not null and used.gpu_coverage >= limits.min_coverage, false) as knows_mean,
         -- No mean is above its peak, so a low peak proves waste too.
@@ -78,15 +77,15 @@ select
         when kind = 'idle_gpus' and used_no_gpu then 'Request no GPU, or check that the program finds it'
         when kind = 'idle_gpus' then 'Feed the GPU faster, or request a smaller GPU or a slice'
         when kind = 'unused_gpus' then format(
-            'Request {}{}, or start a process for each GPU', case when is_slurm then '--gpus=' else 'fewer GPUs: ' end, advised_gpus(gpu_count, idle_gpu_count)
+            'Request {}{}, or start a process for each GPU', case when is_slurm is not false then '--gpus=' else 'fewer GPUs: ' end, advised_gpus(gpu_count, idle_gpu_count)
         )
         when kind = 'cpu_job_on_gpu_node' then 'Submit to a partition without GPUs'
         when kind = 'memory' then format(
-            case when is_slurm then 'Request --mem={}G' when node_count > 1 then 'Request {} GiB on each node' else 'Request {} GiB' end,
+            case when is_slurm is not false then 'Request --mem={}G' when node_count > 1 then 'Request {} GiB on each node' else 'Request {} GiB' end,
             ceil(advised_memory(peak_memory_bytes, requested_memory_bytes, state, headroom) / coalesce(nullif(node_count, 0), 1) / 2 ** 30)::bigint
         )
         when kind = 'time_limit' then format(
-            case when is_slurm then 'Request --time={}, in minutes' else 'Request {} minutes' end,
+            case when is_slurm is not false then 'Request --time={}, in minutes' else 'Request {} minutes' end,
             ceil(advised_seconds(elapsed_seconds, state, headroom) / 60)::bigint
         )
         when kind = 'timeout' then 'Write checkpoints, or request more time'

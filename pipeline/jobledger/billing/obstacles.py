@@ -10,12 +10,11 @@ from jobledger.formats.numbers import counted, format_hours
 from jobledger.reports.billing import unpriced_lines
 from jobledger.reports.freshness import known_days
 from jobledger.reports.usage import Selection
-from jobledger.states import OTHER_SCHEDULERS
+from jobledger.sources.registry import SOURCES
 from jobledger.store.database import Connection, sql_text
 from jobledger.store.manifest import Manifest
 
-# Those that list every job of a cluster, so that a day without any is a sign.
-_WHOLE_SOURCES = ("sacct", "jobcomp", *OTHER_SCHEDULERS)
+_WHOLE_SOURCES = [label for source in SOURCES for label in source.lists_every_job_as]
 _TERM_COLUMNS = {"qos": "qos", "partition": "partition_name", "account": "account", "state": "state"}
 _DAY = timedelta(1)
 
@@ -127,20 +126,20 @@ class MonthCheck:
 
     def _is_of_other_scheduler(self, cluster: str) -> bool:
         """By the last run that had ended when the month did, since a cluster may have moved to Slurm."""
-        query = "select arg_max(source, ended_at) from jobs where cluster = ? and ended_at < ? and list_contains(?, source)"
-        [(source,)] = self._connection.execute(
-            query, [cluster, self._last + _DAY, list(_WHOLE_SOURCES)]
+        query = "select arg_max(is_slurm, ended_at) from jobs where cluster = ? and ended_at < ? and list_contains(?, source)"
+        [(is_slurm,)] = self._connection.execute(
+            query, [cluster, self._last + _DAY, _WHOLE_SOURCES]
         ).fetchall()
-        return source in OTHER_SCHEDULERS
+        return is_slurm is False
 
     def _without_end(self) -> Iterator[str]:
         rows = self._connection.execute(
             """
             select cluster, count(*), min(job_id) from jobs inner join clusters using (cluster)
-            where list_contains(?, source) and not is_finished and timezone(timezone, started_at)::date <= ?
+            where not is_slurm and not is_finished and timezone(timezone, started_at)::date <= ?
             group by cluster order by cluster
             """,
-            [list(OTHER_SCHEDULERS), self._last],
+            [self._last],
         ).fetchall()
         for cluster, count, job_id in rows:
             yield (

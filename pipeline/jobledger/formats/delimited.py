@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
-from jobledger.formats.text import decoded_blocks, line_blocks
+from jobledger.formats.text import decoded_blocks, line_blocks, mend_utf8
 from jobledger.formats.typed_tables import BLOCK_ROWS, Rows, is_typed_table, typed_rows
 
 SAMPLE_LINES = 200
@@ -16,7 +16,11 @@ def table_rows(path: Path) -> Generator[Rows]:
     if is_typed_table(path):
         yield from typed_rows(path)
         return
-    lines = (_decoded(line) for block in line_blocks(decoded_blocks(path)) for line in block.splitlines(True))
+    lines = (
+        line.decode()
+        for block in line_blocks(decoded_blocks(path))
+        for line in mend_utf8(block).splitlines(True)
+    )
     sample = list(itertools.islice(lines, SAMPLE_LINES))
     separator = separator_of(sample)
     numbered = _split(itertools.chain(sample, lines), separator)
@@ -32,14 +36,6 @@ def separator_of(lines: Sequence[str]) -> str:
         return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
     return max("\t;|,", key=evenness)
-
-
-def _decoded(line: bytes) -> str:
-    """What is not UTF-8 is taken as Excel on Windows saves it."""
-    try:
-        return line.decode().removeprefix("\ufeff")
-    except UnicodeDecodeError:
-        return line.decode("cp1252", errors="replace")
 
 
 def _split(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -122,6 +122,8 @@ class Source:
     job_ids: JobIds | None = None
     # The raw tables whose readings each have a `day`. A range of job ids is shown the days on which its runs ran.
     dated_tables: Sequence[str] = ()
+    # Those of its values of jobs.source for which a day without a job is a sign of missing data.
+    lists_every_job_as: Sequence[str] = ()
     # What makes its Load from a Request, as module:name. It is imported only for a run, since readers are slow to import.
     loader: str
     settings: type[Section] | None = None

@@ -7,7 +7,7 @@ from jobledger.models.charging import charging_inputs
 from jobledger.models.organisation import organisation_inputs
 from jobledger.models.site_sql import load_site_queries
 from jobledger.models.tables import Inputs
-from jobledger.states import JOB_STATES, OTHER_SCHEDULERS, UNFINISHED_STATES
+from jobledger.states import JOB_STATES, UNFINISHED_STATES
 from jobledger.store.database import Connection
 from jobledger.store.schema import columns
 
@@ -59,7 +59,6 @@ def define_functions(connection: Connection, gpus: SiteGpus) -> None:
     connection.create_function("expand_hosts", _hosts_or_none, [text], connection.type("varchar[]"))
     connection.execute(f"create macro job_states() as {JOB_STATES}")
     connection.execute(f"create macro is_unfinished(state) as state in {UNFINISHED_STATES}")
-    connection.execute(f"create macro is_of_other_scheduler(source) as source in {OTHER_SCHEDULERS}")
 
 
 def _corrections(settings: Settings) -> Inputs:

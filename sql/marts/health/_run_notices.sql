@@ -5,16 +5,15 @@
 with tallies as (
     select
         is_recorded,
-        not is_of_other_scheduler(source) as is_slurm,
+        is_slurm,
         lists_every_job,
-        if(source = 'table', 'table_', '') as prefix,
         cluster,
         allocation_key,
         not coalesce(is_finished, true) as is_unfinished,
         -- Longer than nearly any site allows.
-        is_unfinished and held_seconds > 60 * 86400 and source <> 'table' as is_runaway,
+        is_unfinished and held_seconds > 60 * 86400 and is_slurm as is_runaway,
         begin_epoch is null as is_undated,
-        held_seconds is null and (is_slurm or is_undated) as is_unmeasured,
+        held_seconds is null as is_unmeasured,
         cpu_count is null as lacks_cpus,
         count(*) as run_count,
         sum(held_seconds) as seconds
@@ -30,14 +29,14 @@ of_runs as (
         totals.gpu_count * tallies.seconds as gpu_seconds,
         unnest([
             if(is_runaway, 'runaway', if(is_unfinished, 'unfinished', null)),
-            if(is_undated and not is_unmeasured, prefix || 'undated', null),
+            if(is_undated and not is_unmeasured, 'undated', null),
             -- What logs lack is listed in log_jobs.
-            if(is_unmeasured and is_recorded, prefix || 'unknown_time', null),
-            if(lacks_cpus and is_recorded, prefix || 'unknown_cpus', null),
-            if(not is_gpu_count_stated and is_recorded, prefix || 'unknown_gpus', null),
+            if(is_unmeasured and is_recorded, 'unknown_time', null),
+            if(lacks_cpus and is_recorded, 'unknown_cpus', null),
+            if(not is_gpu_count_stated and is_recorded, 'unknown_gpus', null),
             if(has_shared_gpu and not has_gpus, 'shared_gpus', null),
             if(is_gpu_count_stated and not cluster_shows_gpus and lists_every_job, 'no_gpus_tracked', null),
-            if(lacks_expected_gpu and cluster_shows_gpus and prefix = '', if(is_before_tracking, 'gpus_not_yet_tracked', 'gpu_partition_without_gpu'), null)
+            if(lacks_expected_gpu and cluster_shows_gpus, if(is_before_tracking, 'gpus_not_yet_tracked', 'gpu_partition_without_gpu'), null)
         ]) as topic,
         null as subject,
         is_slurm
@@ -85,7 +84,7 @@ findings as (
     select runs.cluster, 1, null, 'past_time_limit', null
     from _runs as runs
     inner join job_efficiency as used using (run_id)
-    where not runs.is_finished and runs.source <> 'table' and runs.running_seconds between used.time_limit_seconds + 86400 and 60 * 86400
+    where not runs.is_finished and runs.is_slurm and runs.running_seconds between used.time_limit_seconds + 86400 and 60 * 86400
     union all
     select runs.cluster, 1, null, 'assumed_cluster', null
     from _runs as runs
@@ -97,7 +96,7 @@ findings as (
     where runs.cluster <> 'unknown' and runs.cluster is distinct from (select cluster from site_defaults)
     union all
     select cluster, 1, gpu_hours * 3600, 'assumed_gpus', assumption from jobs
-    where assumption is not null and elapsed_seconds > 0 and not is_of_other_scheduler(source)
+    where assumption is not null and elapsed_seconds > 0 and is_slurm
     union all
     select cluster, 1, null, 'untied_monitor_file', null from monitor_runs where run_id is null
     union all
@@ -118,12 +117,14 @@ findings as (
     select cluster, run_count, null, if(is_recorded, 'recorded_runs', 'reported_runs'), null from tallies
 ),
 
--- In place of the advice on Slurm. Runs of other schedulers that have no end are among the caveats.
+-- In place of the advice on Slurm.
 other_advice (topic, own_message) as (
     values
-    ('unknown_time', 'without a start, so without hours'),
-    ('unknown_cpus', 'whose records give no CPU count'),
-    ('unknown_gpus', 'whose records give no GPU count, or several that differ; [[corrections]] can give one'),
+    ('unfinished', 'unfinished, and counted as far as they had got'),
+    ('unknown_time', 'whose records have no duration, and no start or no end, so without hours'),
+    ('undated', 'whose records have no start or end, so on no day'),
+    ('unknown_cpus', 'whose records give no CPU count; a table''s mapping or [[corrections]] can give one'),
+    ('unknown_gpus', 'whose records give no GPU count, or several that differ; a table''s mapping or [[corrections]] can give one'),
     ('shared_gpus', 'on shared GPUs, which are not counted'),
     ('no_gpus_tracked', 'and not one shows a GPU; if there are GPUs, name their resource in gpu_resources in [schedulers]'),
     ('gpu_partition_without_gpu', 'in a GPU queue with no GPU in their records, and counted as CPU jobs'),

@@ -15,7 +15,7 @@ with runs as (
 )
 
 select
-    scheduler as source, 1 as rank, 'record' as kind, true as lists_every_job,
+    scheduler as source, 1 as rank, 'record' as kind, true as lists_every_job, false as is_slurm,
     record_id, run_id, path, cluster, job_id,
     if(task is null, JobId, null) as job_id_raw,
     if(task is null, null, JobId) as array_job_id,

@@ -66,9 +66,13 @@ class Job:
 
 def find_job(connection: Connection, text: str, cluster: str | None, day: date | None) -> Job:
     # A table of jobs may have any text as an id.
-    query = "select 1 from jobs where job_id = ? and job_id_raw = job_id and source = 'table' limit 1"
+    query = "select 1 from jobs where job_id = ? and job_id_raw = job_id and not is_slurm limit 1"
     is_listed = has_table(connection, "job_requests") and connection.execute(query, [text.strip()]).fetchall()
-    if not (parsed := _WHOLE.fullmatch(text.strip()) if is_listed else _ID.fullmatch(_OTHER_ID.sub(_as_slurm_id, text.strip()))):
+    if not (
+        parsed := _WHOLE.fullmatch(text.strip())
+        if is_listed
+        else _ID.fullmatch(_OTHER_ID.sub(_as_slurm_id, text.strip()))
+    ):
         raise WrongCallError(f"{text!r} is no job id. Give one such as 123, 123_4 or 123+1.")
     if not all(has_table(connection, name) for name in ("job_requests", "gpu_use")):
         raise JobledgerError("An older release has built these tables. `jobledger run` adds what this needs.")

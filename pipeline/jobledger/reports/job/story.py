@@ -11,7 +11,6 @@ from jobledger.reports.job.advice import next_request
 from jobledger.reports.job.find import Job
 from jobledger.reports.job.narrow import Record, ask, in_ranges, keep, narrow, narrow_view
 from jobledger.reports.job.words import exit_meaning, reason_meaning
-from jobledger.states import OTHER_SCHEDULERS
 from jobledger.store.database import Connection
 
 MAX_RUNS_TOLD = 10
@@ -47,8 +46,7 @@ def tell_job(connection: Connection, job: Job, *, with_every_run: bool) -> Recor
     story["charge"] = _charge(connection, job)
     story["findings"] = ask(connection, "findings")
     story["origins"] = ask(connection, "origins")
-    sources = {source for (source,) in connection.execute("select distinct source from jobs").fetchall()}
-    is_slurm = sources.isdisjoint(OTHER_SCHEDULERS)
+    [(is_slurm,)] = connection.execute("select bool_and(is_slurm) from jobs").fetchall()
     story["next_request"] = next_request(ask(connection, "advice"), is_slurm=is_slurm)
     story["other_jobs"] = [
         {

@@ -35,6 +35,7 @@ SOURCE = Source(
     description="Every record of Slurm's jobcomp logs, as text, with the lines that were rejected.",
     raw_tables={"jobcomp_records": columns(integer="reading_id", bigint="line", varchar=FIELDS)},
     job_ids=JobIds("jobcomp_records", job_id="coalesce(ArrayJobId, HetJobId, JobId)", raw_id="JobId"),
+    lists_every_job_as=("jobcomp",),
     loader="jobledger.sources.jobcomp.load:jobcomp_load",
     findings=_findings,
 )

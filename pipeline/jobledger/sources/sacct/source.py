@@ -54,5 +54,6 @@ SOURCE = Source(
             "sacct_bad_cells": "record_id_of(reading_id, line)",
         },
     ),
+    lists_every_job_as=("sacct",),
     loader="jobledger.sources.sacct.load:SacctLoad",
 )

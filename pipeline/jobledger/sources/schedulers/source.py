@@ -99,6 +99,7 @@ SOURCE = Source(
         raw_id="if(task is null, JobId, null)",
         is_loose="false",
     ),
+    lists_every_job_as=("pbs", "torque", "lsf", "gridengine"),
     loader="jobledger.sources.schedulers.load:SchedulerLoad",
     settings=SchedulerSettings,
     template=Path(__file__).with_name("settings.toml"),

@@ -22,6 +22,9 @@ NO_MAPPING = "no mapping under [tables.mappings] fits its columns"
 MAX_TITLE_ROWS = 50
 MAX_DOUBTS = 10
 
+_UNDECODED = (
+    "some letters are not UTF-8, so names that differ only in those count as one; save it as CSV UTF-8"
+)
 _TOTAL = re.compile(r"(grand |sub)?(totals?|summe|sum|gesamt):?", re.IGNORECASE)
 
 
@@ -134,7 +137,8 @@ class _Sheet:
         runs, file, faults = self._maker.runs(lines, rows), self._file, self._maker.faults
         for index, reason in sorted(faults.items()):
             self._reject(lines[index], reason, rows[index])
-        for doubt, indexes in self._maker.doubts.items():
+        undecoded = [index for index, row in enumerate(rows) if "\ufffd" in "".join(row)]
+        for doubt, indexes in [*self._maker.doubts.items(), (_UNDECODED, undecoded)]:
             if kept := [index for index in indexes if index not in faults]:
                 self._doubts[doubt] += len(kept)
                 self._first_lines.setdefault(doubt, lines[kept[0]])
