@@ -5,6 +5,7 @@ import json
 
 START = 1748872800  # 2025-06-02 10:00 in New York
 GF, GB = {"prefix": "G", "base": "F/s"}, {"prefix": "G", "base": "B/s"}
+PERCENT, WATTS = {"base": ""}, {"base": "W"}
 
 
 def subcluster(name="main", nodes="n[1-4]", scalar=50, simd=400, bandwidth=100, **more):
@@ -30,6 +31,12 @@ def data(flops=(100, 100), bandwidth=(50, 50), hosts=("n1", "n2"), **more):
         "mem_bw": metric(GB, *((host, list(bandwidth)) for host in hosts)),
         **more,
     }
+
+
+def per_gpu(unit, *series, timestep=60):
+    """Each of the series is a host's name, a GPU's id and its values."""
+    listed = [{"hostname": host, "id": gpu, "data": data} for host, gpu, data in series]
+    return {"accelerator": {"unit": unit, "timestep": timestep, "series": listed}}
 
 
 class Archive:

@@ -4,7 +4,9 @@
 
 with measured as (
     select
-        jobs.*,
+        jobs.* exclude (gpu_count),
+        runs.gpu_count,
+        runs.gpu_model,
         samples.hostname,
         samples.timestep,
         samples.gflops,
@@ -12,6 +14,7 @@ with measured as (
         case when samples.gflops >= 0 and samples.gbytes_per_s > 0 then samples.gflops / samples.gbytes_per_s end as arith_intensity
     from raw_archive_samples as samples
     inner join archive_jobs as jobs on jobs.archive_key = samples.archive_key
+    inner join archive_runs as runs on runs.archive_key = samples.archive_key
 ),
 
 roofed as (
@@ -47,6 +50,7 @@ select
         when gflops < 0 or gbytes_per_s < 0 then 'negative'
         when gflops = 0 or gbytes_per_s = 0 then 'idle'
         when gflops > 1.05 * attainable_gflops then 'above_roof'
+        when gpu_count > 0 then 'gpu_host'
         else 'ok'
     end as quality,
     is_shared,
@@ -61,5 +65,7 @@ select
     gflops / scalar_peak_gflops as performance_to_scalar_peak_ratio,
     gflops / simd_peak_gflops as performance_to_simd_peak_ratio,
     gbytes_per_s / peak_gbytes_per_s as bandwidth_to_memory_bw_ratio,
-    archive_key
+    archive_key,
+    gpu_count,
+    gpu_model
 from roofed

@@ -8,5 +8,8 @@ select
 from raw_archive_jobs
 qualify row_number() over (
     partition by cluster, job_id, start_epoch
-    order by sample_count desc, duration_seconds desc nulls last, reading_id desc, path
+    order by
+        sample_count desc, gpu_sample_count desc nulls last, duration_seconds desc nulls last,
+        -- A Parquet archive has lost the sharing, the array and the time of submission.
+        failure is not null, sharing is null, reading_id desc, path
 ) = 1

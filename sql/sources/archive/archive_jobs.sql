@@ -32,7 +32,14 @@ by_host as (
 ),
 
 placed as (
-    select jobs.*, coalesce(jobs.subcluster, by_host.name) as found_subcluster
+    select
+        jobs.*,
+        coalesce(jobs.subcluster, by_host.name) as found_subcluster,
+        -- From the stored text, so that jobs whose files are gone have these too.
+        try(from_json(jobs.meta_json, '{
+            "walltime": "bigint", "energy": "double", "energyFootprint": "map(varchar, double)",
+            "tags": [{"type": "varchar", "name": "varchar", "scope": "varchar"}]
+        }')) as stated
     from _archive_folders as jobs
     left join by_host
         on by_host.reading_id = jobs.reading_id and by_host.cluster = jobs.cluster
@@ -72,7 +79,17 @@ select
     coalesce(own.gbytes_per_s, for_all.gbytes_per_s, described.peak_gbytes_per_s) as peak_gbytes_per_s,
     jobs.timestep_seconds,
     jobs.path,
-    jobs.meta_json
+    jobs.meta_json,
+    -- Any other scope is the name of the user whose private tag it is.
+    list_sort(list_distinct([
+        concat_ws(':', nullif(tag.type, ''), tag.name) for tag in coalesce(jobs.stated.tags, [])
+        if tag.name <> '' and coalesce(tag.scope, '') in ('', 'global', 'admin')
+    ])) as tags,
+    -- Zero stands for "not known" in these, and Slurm's "unlimited" is 2^32 - 1 minutes or a year.
+    if(jobs.stated.walltime between 1 and 365 * 86400 - 1, jobs.stated.walltime, null) as time_limit_seconds,
+    if(jobs.stated.energy > 0 and isfinite(jobs.stated.energy), jobs.stated.energy, null) as energy_kwh,
+    jobs.stated.energyFootprint as energy_kwh_by_metric,
+    jobs.gpu_problem
 from placed as jobs
 left join described on described.reading_id = jobs.reading_id and described.name = jobs.found_subcluster
 left join site_peaks as own on own.cluster = jobs.cluster and own.name = jobs.found_subcluster

@@ -1,4 +1,4 @@
-"""What a worker does: a batch of whole jobs in, one Parquet part of samples out.
+"""What a worker does: a batch of whole jobs in, Parquet parts of samples out.
 
 Workers import this module, so it keeps clear of Dagster and pandas.
 """
@@ -14,20 +14,22 @@ import xxhash
 
 from jobledger.errors import UnreadableFileError
 from jobledger.ingest.discover import path_text
+from jobledger.sources.archive.gpu_series import Allocation, gpu_samples
 from jobledger.sources.archive.reader.cluster_file import MetricConfig
 from jobledger.sources.archive.reader.data_file import DataFile
 from jobledger.sources.archive.reader.folders import META, JobFolder
 from jobledger.sources.archive.reader.meta_file import read_meta
 from jobledger.sources.archive.reader.units import in_giga, parse_unit, unit_text
 from jobledger.sources.archive.series import NodeSeries, Samples, pair, per_node
-from jobledger.sources.archive.tables import RAW_TABLES
+from jobledger.sources.archive.tables import GPU_METRICS, RAW_TABLES
 from jobledger.store.manifest import Part
 from jobledger.store.raw_writer import RawWriter
 from jobledger.store.warehouse import Warehouse
 
 # Raise this when a change reads some job differently. Jobs that are still there are then read again.
-READER_VERSION = 1
+READER_VERSION = 2
 _ROOFLINE_METRICS = {"flops_any": "F/s", "mem_bw": "B/s"}
+_GPU_METRIC_NAMES = {name for names in GPU_METRICS.values() for name in names}
 
 JobRow = dict[str, Any]
 
@@ -40,6 +42,7 @@ class FolderContext:
     reading_id: int
     cluster: str
     metrics: dict[str, MetricConfig]
+    accelerator_ids: dict[str, list[str]]
     max_unpacked_bytes: int
 
 
@@ -69,8 +72,8 @@ def land_batch(context: FolderContext, jobs: list[JobFolder]) -> LandedJobs:
     for job in jobs:
         row, samples = _read_job(context, job)
         rows.append(row)
-        if samples:
-            writer.write("archive_samples", context.reading_id, _sample_table(row, samples))
+        for table, own in samples.items():
+            writer.write(table, context.reading_id, own)
     return LandedJobs(rows, writer.finish())
 
 
@@ -96,30 +99,60 @@ def _row_from_folder(context: FolderContext, job: JobFolder) -> JobRow:
     }
 
 
-def _read_job(context: FolderContext, job: JobFolder) -> tuple[JobRow, Samples | None]:
+def _read_job(context: FolderContext, job: JobFolder) -> tuple[JobRow, dict[str, pa.Table]]:
+    """With its samples, by their raw table."""
     row = _row_from_folder(context, job)
     try:
         row |= read_meta(Path(job.path, META))
         if row["start_epoch"] is None:
             raise UnreadableFileError(f"{META} has no startTime")
         data = DataFile(job.data_file, context.max_unpacked_bytes)
-        samples = pair(*(_in_giga(data, name, context) for name in _ROOFLINE_METRICS))
+        node_facts, of_nodes = _read_nodes(context, row, data)
+        gpu_facts, of_gpus = _read_gpus(context, row, data)
     except UnreadableFileError as error:
-        return row | {"failure": str(error)}, None
+        return row | {"failure": str(error)}, {}
     except MemoryError:
-        return row | {"failure": "there was not enough memory to read it"}, None
+        return row | {"failure": "there was not enough memory to read it"}, {}
+    samples = {"archive_samples": of_nodes, "archive_gpu_samples": of_gpus}
+    return row | node_facts | gpu_facts, {table: rows for table, rows in samples.items() if rows}
+
+
+def _read_nodes(context: FolderContext, row: JobRow, data: DataFile) -> tuple[JobRow, pa.Table | None]:
+    try:
+        samples = pair(*(_in_giga(data, name, context) for name in _ROOFLINE_METRICS))
     except _NoSamplesError as error:
-        return row | {"skip_reason": str(error)}, None
-    row |= {
+        return {"skip_reason": str(error)}, None
+    facts: JobRow = {
         "timestep_seconds": samples.timestep_seconds,
         "sample_count": len(samples.timestep),
         "gap_count": samples.gap_count,
     }
-    if not row["sample_count"]:
-        return row | {
+    if not facts["sample_count"]:
+        return facts | {
             "skip_reason": "flops_any and mem_bw never have a value for the same host and time"
         }, None
-    return row, samples
+    return facts, _sample_table(row, samples)
+
+
+def _read_gpus(context: FolderContext, row: JobRow, data: DataFile) -> tuple[JobRow, pa.Table | None]:
+    """The data of a job that shows no sign of a GPU is not searched."""
+    if not row.get("gpu_count", any(each["metric"] in _GPU_METRIC_NAMES for each in row["statistics"])):
+        return {}, None
+    node_ids = context.accelerator_ids.get(row.get("subcluster", ""), [])
+    holds_all = row.get("gpu_count", 0) >= len(node_ids) * row.get("node_count", 1)
+    is_alone = row.get("sharing") == "none"
+    allocation = Allocation(row.get("accelerators", {}), node_ids, holds_all and (is_alone or bool(node_ids)))
+    rows, problems = gpu_samples(data, context.metrics, allocation)
+    facts = {
+        "gpu_sample_count": len(rows or ()),
+        "gpu_problem": "; ".join(dict.fromkeys(problems)) or None,
+        "owns_gpu_statistics": allocation.owns_node_scope(
+            context.metrics.get("acc_utilization", MetricConfig())
+        ),
+    }
+    return facts, rows and rows.add_column(
+        0, "archive_key", pa.repeat(pa.scalar(row["archive_key"], pa.int64()), len(rows))
+    )
 
 
 def _in_giga(data: DataFile, name: str, context: FolderContext) -> NodeSeries:

@@ -45,7 +45,14 @@ class ClusterFolder:
 
     def context(self, warehouse: Warehouse, reading_id: int, settings: Settings) -> FolderContext:
         max_bytes = settings.section(ArchiveSettings).max_unpacked_mib << 20
-        return FolderContext(warehouse, reading_id, self.name, self.description.metrics(), max_bytes)
+        return FolderContext(
+            warehouse,
+            reading_id,
+            self.name,
+            self.description.metrics(),
+            self.description.accelerator_ids(),
+            max_bytes,
+        )
 
 
 def find_clusters(sources: Iterable[str]) -> list[ClusterFolder]:

@@ -62,7 +62,8 @@ def record(
     """Put the jobs and their samples into the manifest, in place of what it had of them."""
     were_sound = [row["archive_key"] for row in landed.jobs if known.was_sound(row)]
     had_failed = [row["archive_key"] for row in landed.jobs if row["archive_key"] in known.failures]
-    drop_rows(warehouse, manifest, "archive_samples", "archive_key", were_sound)
+    for table in ("archive_samples", "archive_gpu_samples"):
+        drop_rows(warehouse, manifest, table, "archive_key", were_sound)
     drop_rows(warehouse, manifest, "archive_jobs", "archive_key", were_sound + had_failed)
     manifest.parts += landed.sample_parts + write_jobs(warehouse, landed.jobs, file.reading_id)
     file.record_count += len(landed.jobs) - len(were_sound) - len(had_failed)

@@ -47,7 +47,7 @@ SOURCE = Source(
         lambda path, head: any((path / name).exists() for name in ("version.txt", "cluster.json")),
     ),
     asset="raw_roofline",
-    description="Each archived job's metadata, and its flops and bandwidth per node and timestep, by its start day. "
+    description="Each archived job's metadata, and its samples of nodes and GPUs, by its start day. "
     "A run without a partition loads whatever is new; one with partitions reads those days again.",
     is_daily=True,
     raw_tables=RAW_TABLES,
@@ -56,7 +56,7 @@ SOURCE = Source(
         job_id="coalesce(array_job_id, job_id)",
         raw_id="job_id",
         key="archive_key",
-        followers={"archive_samples": "archive_key"},
+        followers={"archive_samples": "archive_key", "archive_gpu_samples": "archive_key"},
     ),
     loader="jobledger.sources.archive.load:ArchiveLoad",
     settings=ArchiveSettings,

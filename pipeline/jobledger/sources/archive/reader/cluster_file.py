@@ -16,9 +16,12 @@ class MetricConfig(msgspec.Struct):
     name: str = ""
     unit: Any = None
     aggregation: str | None = None
+    scope: Any = None
+    peak: Any = None
 
 
 class _Accelerator(msgspec.Struct):
+    id: Any = None
     model: str | None = None
 
 
@@ -43,6 +46,13 @@ class ClusterFile(msgspec.Struct, rename="camel"):
 
     def metrics(self) -> dict[str, MetricConfig]:
         return {metric.name: metric for metric in self.metric_config or []}
+
+    def accelerator_ids(self) -> dict[str, list[str]]:
+        """Of one node of each subcluster."""
+        return {
+            entry.name: [str(each.id) for each in (entry.topology or _Topology()).accelerators or []]
+            for entry in self.sub_clusters
+        }
 
     def subclusters(self) -> list[Subcluster]:
         # Version 0 has no node lists, and then its only subcluster is every node.

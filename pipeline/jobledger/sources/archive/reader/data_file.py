@@ -1,6 +1,6 @@
 """data.json: time series by metric and scope. Only the series that are asked for are decoded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -29,6 +29,12 @@ class _Series(msgspec.Struct):
     data: list[float | None] | None = None
 
 
+class _Device(msgspec.Struct):
+    hostname: str
+    id: str | int | None = None
+
+
+_DEVICE_DECODER = msgspec.json.Decoder(_Device)
 _SCOPES_DECODER = msgspec.json.Decoder(dict[str, msgspec.Raw] | None)
 _SCOPE_DECODER = msgspec.json.Decoder(_Scope | None, strict=False)
 _SERIES_DECODER = msgspec.json.Decoder(_Series)
@@ -55,16 +61,28 @@ class DataFile:
         """The metric at the coarsest scope that has series."""
         if (node := self._node_scope(name)) and node.series and node.timestep:
             return Metric("node", node.unit, node.timestep, self._series(node.series, name))
+        return self._first_scope(name, SCOPES)[0]
+
+    def per_accelerator(self, name: str) -> tuple[Metric | None, list[tuple[str, str | None]]]:
+        """The metric with the host and id of each series. If it has node scope only, the ids are None."""
+        metric, encoded = self._first_scope(name, ("accelerator", "node"))
+        devices = [self._decode(_DEVICE_DECODER, each, name) for each in encoded]
+        if metric and metric.scope == "node":
+            return metric, [(each.hostname, None) for each in devices]
+        return metric, [(each.hostname, "" if each.id is None else str(each.id)) for each in devices]
+
+    def _first_scope(self, name: str, scope_names: Sequence[str]) -> tuple[Metric | None, list[msgspec.Raw]]:
         if name not in self._metrics:
-            return None
+            return None, []
         scopes = self._decode(_SCOPES_DECODER, self._metrics[name], name) or {}
-        for scope_name in SCOPES:
+        for scope_name in scope_names:
             scope = self._decode(_SCOPE_DECODER, scopes[scope_name], name) if scope_name in scopes else None
             if scope and scope.series:
                 if scope.timestep is None:
                     raise UnreadableFileError(f"{self._name} gives no timestep for {name}")
-                return Metric(scope_name, scope.unit, scope.timestep, self._series(scope.series, name))
-        return None
+                series = self._series(scope.series, name)
+                return Metric(scope_name, scope.unit, scope.timestep, series), scope.series
+        return None, []
 
     def _node_scope(self, name: str) -> _Scope | None:
         """The usual case, at a fraction of the cost of parsing the other metrics. None leaves it to the parser."""

@@ -74,6 +74,11 @@ def read_meta(path: Path) -> dict[str, Any]:
         if not meta.num_acc
         else meta.num_acc,
         "hosts": [resource.hostname for resource in resources if resource.hostname],
+        # For the reader of the GPUs' series. It is not stored.
+        "accelerators": {
+            each.hostname: list(map(str, each.accelerators)) for each in resources if each.accelerators
+        }
+        or None,
         "statistics": _statistics(statistics),
         "meta_json": msgspec.json.encode(document).decode(),
     }
