@@ -20,6 +20,7 @@ from jobledger.errors import JobledgerError
 from jobledger.ingest import batches
 from jobledger.ingest.pools import worker_pool
 from jobledger.sources.archive import batch, load
+from jobledger.sources.archive.backends.files import Files
 from jobledger.sources.archive.reader.folders import job_folders
 from workers import land_batch_with_mishaps
 
@@ -171,7 +172,7 @@ def test_one_worker_many_and_dask_with_a_worker_killed_midway_give_equal_tables(
 
 def test_workers_import_neither_dagster_nor_pandas(ledger, archive):
     archive.add()
-    context = batch.FolderContext(ledger.warehouse, 1, "c1", {}, 10**6)
+    context = batch.FolderContext(ledger.warehouse, 1, Files(str(archive.folder)), "c1", {}, {}, 10**6)
     with worker_pool(1, 60) as pool:
         landed = pool.submit(batch.land_batch, context, list(job_folders(archive.folder))).result()
         imported = pool.submit(eval, "set(__import__('sys').modules)").result()

@@ -12,6 +12,7 @@ from jobledger.config import Cluster, Settings, Sources
 from jobledger.config.groups import Groups, Tree
 from jobledger.errors import UnreadableFileError, WrongCallError, cause_of
 from jobledger.formats.text import whole_text
+from jobledger.ingest.addresses import anchored_source
 from jobledger.sources.logs.source import LogSettings, with_log_settings
 from jobledger.sources.prometheus.source import PrometheusSettings, Server
 from jobledger.sources.registry import SOURCES
@@ -72,7 +73,7 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
     prometheus = settings.section(PrometheusSettings)
     servers = {name: with_token_file(server) for name, server in prometheus.servers.items()}
     sources = {
-        kind: [str(folder / Path(path).expanduser()) for path in paths]
+        kind: [anchored_source(path, folder) for path in paths]
         for kind, paths in settings.sources
         if isinstance(paths, list)
     }

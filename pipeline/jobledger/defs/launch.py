@@ -13,6 +13,7 @@ from jobledger.defs.origin import give_runs_an_origin
 from jobledger.defs.site_paths import SitePaths
 from jobledger.defs.steps import RunNotes, cause_text
 from jobledger.defs.verdict import STEP_NAME, BadOutcome
+from jobledger.ingest.addresses import is_address
 from jobledger.ingest.source import Load, Request, Source
 from jobledger.site import Site
 from jobledger.sources.registry import SOURCES
@@ -78,6 +79,7 @@ def _run_config(site: Site, loads: Mapping[str, Load], strict: bool, full: bool 
 
 def _flags(source: Source, request: Request) -> dict[str, Any]:
     paths = request.paths and [
-        path if source.takes_url else str(Path(path).expanduser().absolute()) for path in request.paths
+        path if source.takes_url or is_address(path) else str(Path(path).expanduser().absolute())
+        for path in request.paths
     ]
     return {flag: getattr(request, flag) for flag in SourceConfig.model_fields} | {"paths": paths}

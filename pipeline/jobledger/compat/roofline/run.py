@@ -13,19 +13,19 @@ from jobledger.errors import JobledgerError
 from jobledger.ingest.batches import in_batches, run_batches
 from jobledger.ingest.pools import worker_pool
 from jobledger.sources.archive.clusters import ClusterFolder, find_clusters
-from jobledger.sources.archive.reader.folders import JobFolder, job_folders
+from jobledger.sources.archive.reader.folders import JobFolder
 
 SAVE_SECONDS = 10
 
 
 def the_cluster(base_path: Path, settings: Settings) -> ClusterFolder:
-    folders = find_clusters([str(base_path)])
+    folders = find_clusters(str(base_path), settings)
     if len(folders) > 1:
-        folders = [folder for folder in folders if next(job_folders(folder.path), None)] or folders
+        folders = [folder for folder in folders if next(folder.jobs(), None)] or folders
     if not folders:
         raise JobledgerError(f"{base_path} is not a cluster's folder in a job archive")
     if len(folders) > 1:
-        names = ", ".join(folder.path.name for folder in folders)
+        names = ", ".join(folder.backend.name for folder in folders)
         raise JobledgerError(
             f"{base_path} holds several clusters ({names}); name one's folder with --base-path"
         )
@@ -44,9 +44,7 @@ def write_dataframes(task: Task, done_file: Path, processes: int | None) -> Iter
     if task.save_format == "hdf5" and not importlib.util.find_spec("tables"):
         raise JobledgerError("--save-format hdf5 needs PyTables: install jobledger with the extra [hdf5]")
     done = DoneList(done_file)
-    batches = in_batches(
-        (job for job in job_folders(task.folder.path) if job not in done), lambda job: job.size_bytes
-    )
+    batches = in_batches((job for job in task.folder.jobs() if job not in done), lambda job: job.size_bytes)
     saved_at = time.monotonic()
     try:
         with worker_pool(
@@ -61,6 +59,8 @@ def write_dataframes(task: Task, done_file: Path, processes: int | None) -> Iter
                     saved_at = time.monotonic()
     finally:
         done.save()
+    if task.folder.problems:
+        raise JobledgerError(f"{task.folder.path}: {'; '.join(task.folder.problems)}")
 
 
 def _lost(job: JobFolder, cause: str) -> list[JobResult]:

@@ -5,7 +5,6 @@ Workers import this module, so it keeps clear of Dagster and pandas.
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ import xxhash
 
 from jobledger.errors import UnreadableFileError
 from jobledger.ingest.discover import path_text
+from jobledger.sources.archive.backends.backend import Backend
 from jobledger.sources.archive.gpu_series import Allocation, gpu_samples
 from jobledger.sources.archive.reader.cluster_file import MetricConfig
 from jobledger.sources.archive.reader.data_file import DataFile
@@ -40,6 +40,7 @@ class FolderContext:
 
     warehouse: Warehouse
     reading_id: int
+    backend: Backend
     cluster: str
     metrics: dict[str, MetricConfig]
     accelerator_ids: dict[str, list[str]]
@@ -81,7 +82,7 @@ def lost_job(context: FolderContext, job: JobFolder, cause: str) -> LandedJobs:
     """What is known of a job that took its worker down: its folder, and its metadata if that can be read."""
     row = _row_from_folder(context, job)
     try:
-        row |= read_meta(Path(job.path, META))
+        row |= read_meta(context.backend.meta_file(job))
     except UnreadableFileError as error:
         cause = f"{cause}; {error}"
     return LandedJobs([row | {"failure": cause}], [])
@@ -91,7 +92,7 @@ def _row_from_folder(context: FolderContext, job: JobFolder) -> JobRow:
     return {
         "archive_key": archive_key(job),
         "signature": signature(job),
-        "path": path_text(Path(job.path)),
+        "path": path_text(job.path),
         "cluster": context.cluster,
         "job_id": job.job_id,
         "start_epoch": int(job.start) if job.start else None,
@@ -103,10 +104,10 @@ def _read_job(context: FolderContext, job: JobFolder) -> tuple[JobRow, dict[str,
     """With its samples, by their raw table."""
     row = _row_from_folder(context, job)
     try:
-        row |= read_meta(Path(job.path, META))
+        row |= read_meta(context.backend.meta_file(job))
         if row["start_epoch"] is None:
             raise UnreadableFileError(f"{META} has no startTime")
-        data = DataFile(job.data_file, context.max_unpacked_bytes)
+        data = DataFile(context.backend.data_file(job), context.max_unpacked_bytes)
         node_facts, of_nodes = _read_nodes(context, row, data)
         gpu_facts, of_gpus = _read_gpus(context, row, data)
     except UnreadableFileError as error:

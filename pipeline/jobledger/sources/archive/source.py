@@ -1,12 +1,16 @@
+import os
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import msgspec
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from jobledger.config import Settings
 from jobledger.config.section import Section
-from jobledger.ingest.signs import Sign
+from jobledger.ingest.signs import HEAD_BYTES, Sign
 from jobledger.ingest.source import Inputs, JobIds, Source
+from jobledger.sources.archive.access import Access
 from jobledger.sources.archive.tables import RAW_TABLES
 from jobledger.store.manifest import Manifest
 from jobledger.store.schema import columns
@@ -22,6 +26,35 @@ _PEAKS = columns(varchar="cluster name nodes", double="scalar_gflops simd_gflops
 
 class ArchiveSettings(Section):
     max_unpacked_mib: int = Field(default=768, ge=1)
+    s3_endpoint: str | None = None
+    s3_region: str | None = None
+
+    @field_validator("s3_endpoint")
+    @classmethod
+    def _is_server(cls, endpoint: str) -> str:
+        parts = urlsplit(endpoint)
+        if parts.scheme not in ("http", "https") or not parts.hostname or "@" in endpoint:
+            raise ValueError("must be like https://s3.example.org:9000, without a user or a key")
+        return endpoint.rstrip("/")
+
+
+def access_of(settings: Settings) -> Access:
+    """The settings go before the variables of AWS's tools."""
+    own, env = settings.section(ArchiveSettings), os.environ.get
+    return Access(
+        own.max_unpacked_mib << 20,
+        own.s3_endpoint or env("AWS_ENDPOINT_URL_S3") or env("AWS_ENDPOINT_URL") or None,
+        own.s3_region or env("AWS_REGION") or env("AWS_DEFAULT_REGION") or "us-east-1",
+    )
+
+
+def _is_archive(path: Path, head: str) -> bool:
+    if not path.is_file():
+        return any((path / name).exists() for name in ("version.txt", "cluster.json"))
+    # Of SQLite's first page, which holds the tables' definitions.
+    with suppress(OSError), path.open("rb") as file:
+        return (start := file.read(HEAD_BYTES)).startswith(b"SQLite format 3") and b"data_compressed" in start
+    return False
 
 
 def _inputs(manifest: Manifest, settings: Settings) -> Inputs:
@@ -40,12 +73,9 @@ def _inputs(manifest: Manifest, settings: Settings) -> Inputs:
 
 SOURCE = Source(
     name="archive",
-    flag_help="A ClusterCockpit job archive, or one cluster in it.",
+    flag_help="A ClusterCockpit job archive, or one cluster in it: a folder, an SQLite file or s3://BUCKET/PREFIX.",
     example_path="/var/lib/cc-backend/job-archive",
-    sign=Sign(
-        "a job archive",
-        lambda path, head: any((path / name).exists() for name in ("version.txt", "cluster.json")),
-    ),
+    sign=Sign("a job archive", _is_archive),
     asset="raw_roofline",
     description="Each archived job's metadata, and its samples of nodes and GPUs, by its start day. "
     "A run without a partition loads whatever is new; one with partitions reads those days again.",

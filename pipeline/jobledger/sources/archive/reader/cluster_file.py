@@ -1,11 +1,10 @@
 """cluster.json: each kind of node with its peaks, and each metric's unit and aggregation."""
 
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from jobledger.sources.archive.reader.json_file import read_json
+from jobledger.sources.archive.reader.json_file import Stored, read_json
 from jobledger.sources.archive.reader.units import Unit, in_giga, parse_unit
 from jobledger.store.manifest import Subcluster
 
@@ -60,7 +59,7 @@ class ClusterFile(msgspec.Struct, rename="camel"):
         return [_subcluster(entry, entry.nodes or default_nodes) for entry in self.sub_clusters]
 
 
-def read_cluster_file(path: Path) -> ClusterFile:
+def read_cluster_file(path: Stored) -> ClusterFile:
     return read_json(path, ClusterFile, _MAX_BYTES)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jobledger.errors import UnreadableFileError
-from jobledger.sources.archive.reader.json_file import decode_json, object_under, unpacked
+from jobledger.sources.archive.reader.json_file import Stored, decode_json, object_under, unpacked
 
 # Coarse to fine. Accelerators stand apart, and come last.
 SCOPES = ("node", "socket", "memoryDomain", "core", "hwthread", "accelerator")
@@ -49,7 +48,7 @@ class Metric(NamedTuple):
 
 
 class DataFile:
-    def __init__(self, path: Path, max_unpacked_bytes: int) -> None:
+    def __init__(self, path: Stored, max_unpacked_bytes: int) -> None:
         self._name = path.name
         self._text = unpacked(path, max_unpacked_bytes)
 

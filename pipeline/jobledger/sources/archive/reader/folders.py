@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 META, DATA, PACKED_DATA, CLUSTER_FILE = "meta.json", "data.json", "data.json.gz", "cluster.json"
+JOB_FILES = (META, PACKED_DATA, DATA)
 
 
 class JobFolder(NamedTuple):
@@ -23,22 +24,30 @@ class JobFolder(NamedTuple):
         return int(self.prefix) * 1000 + int(self.suffix)
 
     @property
-    def data_file(self) -> Path:
+    def data_name(self) -> str:
         """The packed file wins when there are both."""
-        has_packed = any(name == PACKED_DATA for name, _, _ in self.files)
-        return Path(self.path, PACKED_DATA if has_packed else DATA)
+        return PACKED_DATA if any(name == PACKED_DATA for name, _, _ in self.files) else DATA
+
+    @property
+    def has_meta(self) -> bool:
+        """A row stands for both files."""
+        return any(name not in (DATA, PACKED_DATA) for name, _, _ in self.files)
 
     @property
     def size_bytes(self) -> int:
         return sum(size for _, size, _ in self.files)
 
 
-def cluster_folders(path: Path) -> list[Path]:
-    """The folder itself if it is one cluster's, else the clusters in it."""
-    if _is_cluster_folder(path):
-        return [path]
-    children = sorted(path.iterdir()) if path.is_dir() else []
-    return [child for child in children if not child.name.startswith(".") and _is_cluster_folder(child)]
+def is_job_key(job_id: object, start_epoch: object) -> bool:
+    return (
+        type(job_id) is int and type(start_epoch) is int and 0 <= job_id < 2**62 and 0 <= start_epoch < 2**33
+    )
+
+
+def job_below(path: str, job_id: int, start_epoch: int, files: tuple[tuple[str, int, int], ...]) -> JobFolder:
+    """The folder that a job in a database's or a table's row would have."""
+    levels = str(job_id // 1000), f"{job_id % 1000:03d}", str(start_epoch)
+    return JobFolder("/".join([path, *levels]), *levels, files)
 
 
 def job_folders(cluster_folder: Path) -> Iterator[JobFolder]:
@@ -55,26 +64,22 @@ def job_folders(cluster_folder: Path) -> Iterator[JobFolder]:
                 yield JobFolder(start.path, prefix.name, suffix.name, start.name, _files(start.path))
 
 
-def _is_cluster_folder(path: Path) -> bool:
-    return os.path.exists(path / CLUSTER_FILE) or any(job.files for job in job_folders(path))  # noqa: PTH110
-
-
 def _numbered_folders(path: str) -> list[os.DirEntry[str]] | None:
     try:
         with os.scandir(path) as entries:
-            folders = [entry for entry in entries if _is_number(entry.name) and entry.is_dir()]
+            folders = [entry for entry in entries if is_number(entry.name) and entry.is_dir()]
     except OSError:
         return None
     return sorted(folders, key=lambda entry: (int(entry.name), entry.name))
 
 
-def _is_number(name: str) -> bool:
+def is_number(name: str) -> bool:
     return name.isascii() and name.isdigit() and len(name) <= 11
 
 
 def _files(folder: str) -> tuple[tuple[str, int, int], ...]:
     files = []
-    for name in (META, PACKED_DATA, DATA):
+    for name in JOB_FILES:
         with suppress(OSError):
             status = os.stat(f"{folder}/{name}")  # noqa: PTH116  (a Path for each of millions of files is slow)
             files.append((name, status.st_size, status.st_mtime_ns))

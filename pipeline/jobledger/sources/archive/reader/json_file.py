@@ -1,16 +1,19 @@
 """Reads one of the archive's JSON files, packed or not, up to a limit."""
 
 import codecs
+import io
 import re
 import stat
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
+from xopen import xopen
 
 from jobledger.errors import UnreadableFileError, cause_of
-from jobledger.formats.text import unpacked_blocks
+from jobledger.formats.text import BLOCK_BYTES, unpacked_blocks
 
 _NOT_A_NUMBER = re.compile(rb"(?<=[\[,: ])(?:NaN|-?Infinity)(?=\s*[,\]}])")
 
@@ -21,7 +24,20 @@ Shape = TypeVar("Shape")
 Text = bytes | bytearray
 
 
-def read_json(path: Path, shape: type[Shape], max_unpacked_bytes: int) -> Shape:
+class Blob(NamedTuple):
+    """A file that comes from a database, a table or a bucket. Its content is None if it is not there."""
+
+    name: str
+    content: bytes | None
+
+    def exists(self) -> bool:
+        return self.content is not None
+
+
+Stored = Path | Blob
+
+
+def read_json(path: Stored, shape: type[Shape], max_unpacked_bytes: int) -> Shape:
     return decode_json(unpacked(path, max_unpacked_bytes), shape, path.name)
 
 
@@ -64,23 +80,45 @@ def _end_of_object(text: Text, position: int) -> int | None:
     return None if depth else position
 
 
-def unpacked(path: Path, max_bytes: int) -> Text:
+def too_large(max_bytes: int) -> str:
+    return (
+        f"it unpacks to more than {max_bytes >> 20:,} MiB; the limit is the setting archive.max_unpacked_mib"
+    )
+
+
+def unpacked(path: Stored, max_bytes: int) -> Text:
     text: Text = b""
     try:
-        # Opening a pipe would wait for ever.
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise UnreadableFileError("it is not a regular file")
-        for block in unpacked_blocks(path, unchecked_bytes=sys.maxsize):
+        for block in _file_blocks(path) if isinstance(path, Path) else _blob_blocks(path):
             # Most files are one block, which then needs no copy.
             if text and isinstance(text, bytes):
                 text = bytearray(text)
             text += block
             if len(text) > max_bytes:
-                raise UnreadableFileError(
-                    f"it unpacks to more than {max_bytes >> 20:,} MiB; the limit is the setting archive.max_unpacked_mib"
-                )
+                raise UnreadableFileError(too_large(max_bytes))
     except FileNotFoundError:
         raise UnreadableFileError(f"{path.name} is missing") from None
     except (OSError, UnreadableFileError) as error:
         raise UnreadableFileError(f"{path.name}: {cause_of(error)}") from None
     return text
+
+
+def _file_blocks(path: Path) -> Iterator[bytes]:
+    # Opening a pipe would wait for ever.
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise UnreadableFileError("it is not a regular file")
+    return unpacked_blocks(path, unchecked_bytes=sys.maxsize)
+
+
+def _blob_blocks(blob: Blob) -> Iterator[bytes]:
+    if blob.content is None:
+        raise FileNotFoundError
+    try:
+        with xopen(io.BytesIO(blob.content), "rb", threads=0) as stream:
+            while block := stream.read(BLOCK_BYTES):
+                yield block
+    except MemoryError:
+        raise
+    # Each unpacker has an error of its own.
+    except Exception as error:
+        raise UnreadableFileError(f"it is cut short or damaged ({cause_of(error)})") from None

@@ -1,12 +1,11 @@
 """meta.json: who ran what, where and when. Real files break the published schema, so only what is used is checked."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
 from jobledger.errors import UnreadableFileError
-from jobledger.sources.archive.reader.json_file import read_json
+from jobledger.sources.archive.reader.json_file import Stored, read_json
 from jobledger.sources.archive.reader.units import unit_text
 
 _MAX_BYTES = 64 << 20
@@ -43,7 +42,7 @@ class _Meta(msgspec.Struct, rename="camel"):
     resources: list[_Resource] | None = None
 
 
-def read_meta(path: Path) -> dict[str, Any]:
+def read_meta(path: Stored) -> dict[str, Any]:
     """The job's columns of the raw table. Those that the file does not give are left out."""
     document: dict[str, Any] = read_json(path, dict, _MAX_BYTES)
     try:
