@@ -2,6 +2,12 @@
 
 import gzip
 import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 START = 1748872800  # 2025-06-02 10:00 in New York
 GF, GB = {"prefix": "G", "base": "F/s"}, {"prefix": "G", "base": "B/s"}
@@ -83,3 +89,63 @@ class Archive:
             text = json.dumps(data() if series is None else series).encode()
             (folder / file).write_bytes(gzip.compress(text) if file.endswith(".gz") else text)
         return folder
+
+
+def stored_jobs(archive):
+    """Each job's metadata, and the bytes of its data."""
+    for path in sorted(archive.folder.rglob("meta.json")):
+        yield json.loads(path.read_bytes()), next(path.parent.glob("data.json*")).read_bytes()
+
+
+def as_sqlite(archive, path):
+    """With the columns of cc-backend's sqliteBackend.go, in their order."""
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.executescript("""
+            pragma journal_mode = wal;
+            create table if not exists jobs (
+                id integer primary key, job_id integer, cluster text, start_time integer, meta_json blob, data_json blob,
+                data_compressed boolean, created_at integer, updated_at integer, unique (job_id, cluster, start_time)
+            );
+            create table if not exists clusters (name text primary key, config_json blob, updated_at integer);
+            create table if not exists metadata (key text primary key, value text);
+            replace into metadata values ('version', '3');
+        """)
+        description = (archive.folder / "cluster.json").read_bytes()
+        connection.execute("replace into clusters values (?, ?, 0)", [archive.cluster, description])
+        for meta, content in stored_jobs(archive):
+            key = meta["jobId"], archive.cluster, meta["startTime"]
+            row = *key, json.dumps(meta).encode(), content, content.startswith(b"\x1f\x8b")
+            connection.execute("replace into jobs values (null, ?, ?, ?, ?, ?, ?, 0, 0)", row)
+    return path
+
+
+def as_parquet(archive, root, name="cc-archive-2025-06-03-001.parquet"):
+    """With the columns of cc-backend's parquet/schema.go. What a job lacks is zero or empty, as in Go."""
+    texts = {
+        "cluster": "cluster",
+        "sub_cluster": "subCluster",
+        "partition": "partition",
+        "project": "project",
+    }
+    texts |= {"user": "user", "job_state": "jobState"}
+    numbers = {"job_id": "jobId", "start_time": "startTime", "duration": "duration", "walltime": "walltime"}
+    numbers |= {"num_nodes": "numNodes", "num_hwthreads": "numHwthreads", "num_acc": "numAcc", "smt": "smt"}
+    nested = {"resources": "resources", "statistics": "statistics", "tags": "tags", "meta_data": "metaData"}
+    nested |= {"footprint": "footprint", "energy_footprint": "energyFootprint"}
+    rows = [
+        {column: meta.get(key, "") for column, key in texts.items()}
+        | {column: meta.get(key, 0) for column, key in numbers.items()}
+        | {
+            f"{column}_json": json.dumps(meta[key]).encode() if key in meta else None
+            for column, key in nested.items()
+        }
+        | {"exclusive": 0, "energy": float(meta.get("energy", 0))}
+        | {"metric_data_gz": content if content.startswith(b"\x1f\x8b") else gzip.compress(content)}
+        for meta, content in stored_jobs(archive)
+    ]
+    folder = root / archive.cluster
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(archive.folder / "cluster.json", folder)
+    # cc-backend does not sort by id.
+    pq.write_table(pa.Table.from_pylist(rows[::-1]), folder / name, compression="zstd")
+    return root

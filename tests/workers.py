@@ -5,7 +5,9 @@ import signal
 import time
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
+from jobledger.sources.archive import batch
 from jobledger.sources.archive.batch import land_batch
 
 
@@ -19,6 +21,12 @@ def land_batch_with_mishaps(source, jobs):
             (folder / "kill-once").unlink(missing_ok=True)
             os.kill(os.getpid(), signal.SIGKILL)
     return landed
+
+
+def land_batch_without_gpus(source, jobs):
+    """As the first release did."""
+    with patch.multiple(batch, READER_VERSION=1, _read_gpus=lambda *arguments: ({}, None)):
+        return land_batch(source, jobs)
 
 
 def build_or_die(fuse, build, unit):

@@ -11,5 +11,12 @@ select
     null::double[] as gpu_means, null::varchar as gpu_means_method, null::varchar as gpu_means_problem,
     null::double as gpu_peak_sum, null::varchar as gpu_peak_method,
     -- The GPUs and the time that the peaks speak for, if not all; and why they may be too low.
-    null::int as gpu_peak_gpu_count, null::bigint as gpu_peak_seconds, null::varchar as gpu_peak_doubt
+    null::int as gpu_peak_gpu_count, null::bigint as gpu_peak_seconds, null::varchar as gpu_peak_doubt,
+    -- The limit at the start, which counts only if no other is known.
+    null::bigint as first_time_limit_seconds,
+    -- Of nodes that the run had to itself, by a site's monitoring.
+    null::double as monitored_energy_kwh,
+    -- Of all its GPUs together, where they are not known one by one. coverage is the share of its GPU-hours.
+    null::struct(percent double, peak_percent double, coverage double, method varchar, note varchar) as joint_gpu_use,
+    null::struct(kwh double, coverage double) as joint_gpu_energy
 where false

@@ -1,6 +1,6 @@
 -- The energy that was measured for each run.
 -- Grain: one row per run that has any.
--- Slurm's figure is that of whole nodes, GPUs included, and so is a run's own. The first of these and a sampler's counts alone.
+-- Slurm's figure is that of whole nodes, GPUs included, and so are a job archive's and a run's own. The first of these and a sampler's counts alone.
 
 with reported as (
     select coalesce(matches.run_id, reports.run_id) as run_id, sum(energy_joules) / 3.6e6 as kwh, sum(metered_seconds) as seconds
@@ -11,9 +11,12 @@ with reported as (
 ),
 
 measured as (
-    select run_id, 1 as precedence, node_energy_kwh as kwh, null::double as metered_seconds, null::double as metered_gpu_hours
+    select
+        run_id, 1 as precedence, if(use_sacct_energy, node_energy_kwh, monitored_energy_kwh) as kwh,
+        null::double as metered_seconds, null::double as metered_gpu_hours
     from job_efficiency
-    where node_energy_kwh is not null and (select use_sacct_energy from site_metering)
+    cross join (select use_sacct_energy from site_metering)
+    where kwh is not null
     union all
     select run_id, 2, kwh, seconds, null from reported
     union all

@@ -21,6 +21,14 @@ with from_inside as (
     group by all
 ),
 
+from_records as (
+    select runs.run_id, gpus.* rename (record_source as source)
+    from _gpu_use_from_sources as gpus
+    left join _record_matches as matches using (record_id)
+    inner join _runs as runs on runs.record_id = coalesce(matches.better_id, gpus.record_id)
+    where record_source is not null
+),
+
 from_outside as (
     select
         run_id, source, hostname, device_key, min(gpu_index) as gpu_index, mig_slice, min(mig_profile) as mig_profile, min(caveat) as caveat,
@@ -44,7 +52,7 @@ gpus as (
         runs.held_seconds,
         if(sampled.node_list is null, totals.gpu_count, ceil(totals.gpu_count / coalesce(nullif(runs.node_count, 0), 1))) as own_count
     from _runs as runs
-    inner join (from from_inside union all by name from from_outside) as sampled using (run_id)
+    inner join (from from_inside union all by name from from_records union all by name from from_outside) as sampled using (run_id)
     inner join _allocation_totals as totals using (allocation_key)
 )
 

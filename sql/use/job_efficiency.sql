@@ -35,6 +35,7 @@ sourced as (
             when gpu_count = 0 and gpu_means is null then null
             when sampled_percent is not null and sampled_coverage >= limits.min_coverage and not sees_other_gpus then 'samples'
             when gpu_means is not null then 'means'
+            when joint_gpu_use is not null and (sampled_percent is null or joint_gpu_use.coverage >= limits.min_coverage) then 'joint'
             when sampled_percent is not null then 'samples'
         end as gpu_basis,
         -- NVML gives no utilisation for a MIG slice, and Slurm then records zero.
@@ -53,7 +54,7 @@ measured as (
         if(is_whole, cpu_seconds / nullif(cpus * running_seconds, 0), null) as cpu,
         if(is_whole is not false or running_seconds = 0, peak_memory_bytes / nullif(requested_bytes, 0), null) as memory,
         if(is_whole, running_seconds / time_limit_seconds, null) as time,
-        case gpu_basis when 'samples' then sampled_percent when 'means' then list_avg(gpu_means) end / 100 as gpu,
+        case gpu_basis when 'samples' then sampled_percent when 'means' then list_avg(gpu_means) when 'joint' then joint_gpu_use.percent end / 100 as gpu,
         -- Tasks that share a GPU peak at different times, so their sum may pass 100%.
         if(peak_gpus is null, null, least(gpu_peak_sum / peak_gpus / 100, 1)) as gpu_peak,
         if(gpu_peak_doubt is null, peak_gpus / gpu_count * least(gpu_peak_seconds / running_seconds, 1), null) as peak_coverage,
@@ -80,22 +81,27 @@ select
     case
         when gpu_basis = 'samples' then sampling_source
         when gpu_basis = 'means' then gpu_means_method
+        when gpu_basis = 'joint' then joint_gpu_use.method
         when gpu_peak is not null then gpu_peak_method
     end as gpu_source,
     case gpu_basis
         when 'samples' then sampled_coverage
         when 'means' then least(len(gpu_means) / nullif(gpu_count, 0), 1)
+        when 'joint' then joint_gpu_use.coverage
         else peak_coverage
     end as gpu_coverage,
     gpu_peak as gpu_peak_efficiency,
     peak_coverage as gpu_peak_coverage,
-    case gpu_basis when 'samples' then sampled_gpu_count when 'means' then len(gpu_means) end::int as measured_gpu_count,
+    case gpu_basis when 'samples' then sampled_gpu_count when 'means' then len(gpu_means) when 'joint' then gpu_count end::int as measured_gpu_count,
     case
         when is_gpu_impossible then null
         when gpu_basis = 'samples' then sampled_idle_gpu_count
         -- The run's peak does not say which GPU had it, unless all the means are low.
         when gpu_basis = 'means' and list_max(gpu_means) < 100 * limits.idle_gpu_efficiency and gpu_peak >= limits.gpu_efficiency then null
         when gpu_basis = 'means' then len([1 for percent in gpu_means if is_unused(percent / 100, null, limits)])
+        -- A mean of several says which were idle only if it would be low even as that of one.
+        when gpu_basis = 'joint' and is_unused(gpu * gpu_count, joint_gpu_use.peak_percent / 100 * gpu_count, limits) then gpu_count
+        when gpu_basis = 'joint' and gpu_count = 1 then 0
     end::int as idle_gpu_count,
     cpu_seconds as used_cpu_seconds,
     cpus as counted_cpu_count,
@@ -105,9 +111,9 @@ select
     try_cast(requested_bytes as bigint) as requested_memory_bytes,
     try_cast(coalesce(allocated_memory_bytes, requested_bytes) as bigint) as held_memory_bytes,
     time_limit_seconds,
-    if(is_energy_impossible, null, energy_joules / 3.6e6) as node_energy_kwh,
-    sampled_energy_kwh as gpu_energy_kwh,
-    sampled_energy_gpu_hours as metered_gpu_hours,
+    coalesce(if(is_energy_impossible, null, energy_joules / 3.6e6), monitored_energy_kwh) as node_energy_kwh,
+    coalesce(sampled_energy_kwh, if(gpu_count > 0, joint_gpu_energy.kwh, null)) as gpu_energy_kwh,
+    coalesce(sampled_energy_gpu_hours, joint_gpu_energy.coverage * nullif(gpu_count, 0) * held_seconds / 3600) as metered_gpu_hours,
     unix_group,
     nullif(
         concat_ws(
@@ -129,8 +135,10 @@ select
             if(is_whole and gpu_count > 0, gpu_peak_doubt, null),
             if(gpu_means is null, gpu_means_problem, null),
             if(gpu_basis = 'samples', sampling_note, null),
+            if(gpu_basis = 'joint', joint_gpu_use.note, null),
             if(gpu_basis = 'samples' and sees_other_gpus, 'the sampler saw more GPUs than the job held: the busiest are taken', null)
         ),
         ''
-    ) as note
+    ) as note,
+    monitored_energy_kwh
 from measured

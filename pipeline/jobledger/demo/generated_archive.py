@@ -30,10 +30,13 @@ _METRICS = {
 }
 _SERIES_PER_NODE = {"node": 1, "socket": 2, "core": CORES_PER_NODE}
 _AVERAGED = ("clock", "cpu_load", "cpu_user", "ipc")
+_GPU_IDS = [f"00000000:{bus}:00.0" for bus in ("0E", "13", "49", "4F")]
+# Each kind's application, and its usual utilisation.
+_GPU_JOB_KINDS = {"busy": ("pytorch", 88), "starved": ("gromacs", 20), "idle": ("python", 0.5)}
 
 
-def write_archive(root: Path, job_count: int, days: int, seed: int = 1) -> int:
-    """Returns the number of samples that have both roofline metrics."""
+def write_archive(root: Path, job_count: int, days: int, seed: int = 1, gpu_job_count: int = 0) -> int:
+    """Returns the number of samples of the jobs without GPUs that have both roofline metrics."""
     write_cluster(root)
     dice = np.random.default_rng(seed)
     samples = 0
@@ -42,6 +45,9 @@ def write_archive(root: Path, job_count: int, days: int, seed: int = 1) -> int:
         seconds = int(np.clip(dice.lognormal(9.2, 1.2), 30, 86400))
         start = int(FIRST_DAY.timestamp()) + number * days * 86400 // job_count
         samples += write_job(root, 500_000 + 7 * number, start, nodes, seconds, dice)
+    for number in range(gpu_job_count):
+        start = int(FIRST_DAY.timestamp()) + 3600 + number * days * 86400 // gpu_job_count
+        _write_gpu_job(root, 500_003 + 7 * (number * job_count // gpu_job_count), start, dice)
     return samples
 
 
@@ -57,10 +63,13 @@ def write_cluster(root: Path) -> None:
         "memoryBandwidth": peak(_GBYTES_PER_S, "B/s"),
         "topology": {"node": list(range(CORES_PER_NODE))},
     }
+    accelerators = [{"id": gpu_id, "type": "Nvidia GPU", "model": "A100"} for gpu_id in _GPU_IDS]
+    topology = {"node": list(range(CORES_PER_NODE)), "accelerators": accelerators}
+    with_gpus = subcluster | {"name": "a100", "nodes": "g[01-16]", "topology": topology}
     metrics = [{"name": name, "aggregation": "avg" if name in _AVERAGED else "sum"} for name in _METRICS]
     (root / CLUSTER).mkdir(parents=True, exist_ok=True)
     (root / "version.txt").write_text("3\n")
-    description = {"name": CLUSTER, "subClusters": [subcluster], "metricConfig": metrics}
+    description = {"name": CLUSTER, "subClusters": [subcluster, with_gpus], "metricConfig": metrics}
     (root / CLUSTER / "cluster.json").write_bytes(msgspec.json.encode(description))
 
 
@@ -107,11 +116,60 @@ def write_job(
         **{"numNodes": nodes, "startTime": start, "duration": seconds, "statistics": statistics},
         "resources": [{"hostname": host} for host in hosts],
     }
-    folder = root / CLUSTER / str(job_id // 1000) / f"{job_id % 1000:03d}" / str(start)
+    _save(root, meta, data)
+    return int((~is_missing).sum())
+
+
+def _write_gpu_job(root: Path, job_id: int, start: int, dice: np.random.Generator) -> None:
+    kind = str(dice.choice(list(_GPU_JOB_KINDS), p=[0.5, 0.3, 0.2]))
+    app, percent = _GPU_JOB_KINDS[kind]
+    host, ids = f"g{dice.integers(1, 17):02d}", _GPU_IDS[: dice.choice([1, 1, 2, 4])]
+    seconds = int(np.clip(dice.lognormal(9, 0.8), 900, 86400))
+    shape = (len(ids), seconds // TIMESTEP_SECONDS)
+    is_pause = np.arange(shape[1]) % dice.integers(5, 30) == 0
+    busy = (percent * np.where(is_pause, 0.2, 1) * dice.normal(1, 0.06, shape)).clip(0, 100)
+    metrics = {
+        "acc_utilization": ("", "", busy),
+        "acc_mem_used": ("G", "B", np.full(shape, 0.5 + percent * dice.uniform(0.1, 0.4))),
+        "acc_power": ("", "W", 55 + 3.2 * busy),
+        "nv_mem_util": ("", "", busy * dice.uniform(0.2, 0.7)),
+    }
+    data = {}
+    for name, (prefix, base, values) in metrics.items():
+        scope = _scope({"prefix": prefix, "base": base}, [host] * len(ids), values)
+        scope["series"] = [series | {"id": id_} for series, id_ in zip(scope["series"], ids, strict=True)]
+        data[name] = {"accelerator": scope}
+    for name, base, level in (("flops_any", "F/s", 4), ("mem_bw", "B/s", 12)):
+        values = level * dice.normal(1, 0.05, (1, shape[1]))
+        data[name] = {"node": _scope({"prefix": "G", "base": base}, [host], values)}
+    user = int(dice.integers(12))
+    meta = {
+        **{
+            "jobId": job_id,
+            "cluster": CLUSTER,
+            "subCluster": "a100",
+            "partition": "a100",
+            "shared": "multi_user",
+        },
+        **{"user": f"user{user:03d}", "project": f"gen_project{user % 4}", "jobState": "completed"},
+        **{"numNodes": 1, "numAcc": len(ids), "numHwthreads": 8 * len(ids)},
+        **{"startTime": start, "duration": seconds, "walltime": 86400},
+        "resources": [{"hostname": host, "accelerators": ids}],
+        "tags": [
+            {"type": "app", "name": app, "scope": "global"},
+            {"type": "jobClass", "name": kind, "scope": "global"},
+        ],
+    }
+    _save(root, meta, data)
+
+
+def _save(root: Path, meta: dict[str, Any], data: dict[str, Any]) -> None:
+    folder = (
+        root / CLUSTER / str(meta["jobId"] // 1000) / f"{meta['jobId'] % 1000:03d}" / str(meta["startTime"])
+    )
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "meta.json").write_bytes(msgspec.json.encode(meta))
     (folder / "data.json.gz").write_bytes(igzip.compress(msgspec.json.encode(data), mtime=0))
-    return int((~is_missing).sum())
 
 
 def _scope(unit: dict[str, str], hosts: list[str], values: np.ndarray) -> dict[str, Any]:

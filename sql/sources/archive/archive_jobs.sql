@@ -67,7 +67,8 @@ select
     jobs.duration_seconds,
     jobs.node_count,
     nullif(array_to_string(jobs.hosts, ','), '') as node_list,
-    coalesce(jobs.sharing <> 'none', false) as is_shared,
+    -- A Parquet archive does not say, but a job that left hardware threads free cannot be known to have been alone.
+    coalesce(jobs.sharing <> 'none', jobs.thread_count < jobs.node_count * described.threads_per_node, false) as is_shared,
     coalesce(jobs.thread_count, if(is_shared, null, jobs.node_count * described.threads_per_node)) as cpu_count,
     -- A count of zero is left out of the file; but on nodes that have GPUs, silence proves nothing.
     coalesce(jobs.gpu_count, if(described.has_gpus or jobs.meta_json is null, null, 0)) as gpu_count,
@@ -89,7 +90,8 @@ select
     if(jobs.stated.walltime between 1 and 365 * 86400 - 1, jobs.stated.walltime, null) as time_limit_seconds,
     if(jobs.stated.energy > 0 and isfinite(jobs.stated.energy), jobs.stated.energy, null) as energy_kwh,
     jobs.stated.energyFootprint as energy_kwh_by_metric,
-    jobs.gpu_problem
+    jobs.gpu_problem,
+    described.threads_per_node
 from placed as jobs
 left join described on described.reading_id = jobs.reading_id and described.name = jobs.found_subcluster
 left join site_peaks as own on own.cluster = jobs.cluster and own.name = jobs.found_subcluster

@@ -144,16 +144,25 @@ def _read_gpus(context: FolderContext, row: JobRow, data: DataFile) -> tuple[Job
     is_alone = row.get("sharing") == "none"
     allocation = Allocation(row.get("accelerators", {}), node_ids, holds_all and (is_alone or bool(node_ids)))
     rows, problems = gpu_samples(data, context.metrics, allocation)
+    utilisation = context.metrics.get("acc_utilization", MetricConfig())
     facts = {
         "gpu_sample_count": len(rows or ()),
+        # The same files give other samples after a change to cluster.json, and their sums must not be kept.
+        "gpu_digest": rows and _digest(rows),
         "gpu_problem": "; ".join(dict.fromkeys(problems)) or None,
-        "owns_gpu_statistics": allocation.owns_node_scope(
-            context.metrics.get("acc_utilization", MetricConfig())
-        ),
+        # With a peak of 1, they are no percentages.
+        "owns_gpu_statistics": allocation.owns_node_scope(utilisation) and utilisation.peak != 1,
     }
     return facts, rows and rows.add_column(
         0, "archive_key", pa.repeat(pa.scalar(row["archive_key"], pa.int64()), len(rows))
     )
+
+
+def _digest(rows: pa.Table) -> int:
+    digest = xxhash.xxh3_64()
+    for name in ("gpu_index", *GPU_METRICS):
+        digest.update(rows[name].to_numpy().tobytes())
+    return digest.intdigest() >> 1
 
 
 def _in_giga(data: DataFile, name: str, context: FolderContext) -> NodeSeries:

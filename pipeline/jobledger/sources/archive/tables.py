@@ -20,7 +20,7 @@ RAW_TABLES = {
     "archive_jobs": columns(
         integer="reading_id",
         bigint="archive_key signature job_id array_job_id start_epoch submit_epoch duration_seconds node_count "
-        "thread_count gpu_count timestep_seconds sample_count gap_count gpu_sample_count",
+        "thread_count gpu_count timestep_seconds sample_count gap_count gpu_sample_count gpu_digest",
         varchar="path cluster subcluster job_name user_name account partition_name state sharing meta_json skip_reason failure "
         "gpu_problem",
         boolean="owns_gpu_statistics",
