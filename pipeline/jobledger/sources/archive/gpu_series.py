@@ -138,7 +138,7 @@ def _indices(devices: Iterable[Device], node_ids: Sequence[str]) -> dict[Device,
         by_topology = [places[id_] for id_ in ids if id_ in places]
         by_number = [int(id_) for id_ in ids if id_.isdecimal() and len(id_) < 5]
         fitting = (each for each in (by_topology, by_number) if len(set(each)) == len(own))
-        indices |= dict(zip(own, next(fitting, range(len(own))), strict=True))
+        indices.update(dict(zip(own, next(fitting, range(len(own))), strict=True)))
     return indices
 
 
