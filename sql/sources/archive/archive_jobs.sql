@@ -86,8 +86,8 @@ select
         concat_ws(':', nullif(tag.type, ''), tag.name) for tag in coalesce(jobs.stated.tags, [])
         if tag.name <> '' and coalesce(tag.scope, '') in ('', 'global', 'admin')
     ])) as tags,
-    -- Zero stands for "not known" in these, and Slurm's "unlimited" is 2^32 - 1 minutes or a year.
-    if(jobs.stated.walltime between 1 and 365 * 86400 - 1, jobs.stated.walltime, null) as time_limit_seconds,
+    -- Zero stands for "not known" in these. Slurm's limits are whole minutes, and its "unlimited" is a year or more.
+    if(jobs.stated.walltime between 60 and 365 * 86400 - 1, jobs.stated.walltime, null) as time_limit_seconds,
     if(jobs.stated.energy > 0 and isfinite(jobs.stated.energy), jobs.stated.energy, null) as energy_kwh,
     jobs.stated.energyFootprint as energy_kwh_by_metric,
     jobs.gpu_problem,
