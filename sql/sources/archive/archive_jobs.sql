@@ -32,7 +32,14 @@ by_host as (
 ),
 
 placed as (
-    select jobs.*, coalesce(jobs.subcluster, by_host.name) as found_subcluster
+    select
+        jobs.*,
+        coalesce(jobs.subcluster, by_host.name) as found_subcluster,
+        -- From the stored text, so that jobs whose files are gone have these too.
+        try(from_json(jobs.meta_json, '{
+            "walltime": "bigint", "energy": "double", "energyFootprint": "map(varchar, double)",
+            "tags": [{"type": "varchar", "name": "varchar", "scope": "varchar"}]
+        }')) as stated
     from _archive_folders as jobs
     left join by_host
         on by_host.reading_id = jobs.reading_id and by_host.cluster = jobs.cluster
@@ -60,7 +67,8 @@ select
     jobs.duration_seconds,
     jobs.node_count,
     nullif(array_to_string(jobs.hosts, ','), '') as node_list,
-    coalesce(jobs.sharing <> 'none', false) as is_shared,
+    -- A Parquet archive does not say, but a job that left hardware threads free cannot be known to have been alone.
+    coalesce(jobs.sharing <> 'none', jobs.thread_count < jobs.node_count * described.threads_per_node, false) as is_shared,
     coalesce(jobs.thread_count, if(is_shared, null, jobs.node_count * described.threads_per_node)) as cpu_count,
     -- A count of zero is left out of the file; but on nodes that have GPUs, silence proves nothing.
     coalesce(jobs.gpu_count, if(described.has_gpus or jobs.meta_json is null, null, 0)) as gpu_count,
@@ -72,7 +80,18 @@ select
     coalesce(own.gbytes_per_s, for_all.gbytes_per_s, described.peak_gbytes_per_s) as peak_gbytes_per_s,
     jobs.timestep_seconds,
     jobs.path,
-    jobs.meta_json
+    jobs.meta_json,
+    -- Any other scope is the name of the user whose private tag it is.
+    list_sort(list_distinct([
+        concat_ws(':', nullif(tag.type, ''), tag.name) for tag in coalesce(jobs.stated.tags, [])
+        if tag.name <> '' and coalesce(tag.scope, '') in ('', 'global', 'admin')
+    ])) as tags,
+    -- Zero stands for "not known" in these. Slurm's limits are whole minutes, and its "unlimited" is a year or more.
+    if(jobs.stated.walltime between 60 and 365 * 86400 - 1, jobs.stated.walltime, null) as time_limit_seconds,
+    if(jobs.stated.energy > 0 and isfinite(jobs.stated.energy), jobs.stated.energy, null) as energy_kwh,
+    jobs.stated.energyFootprint as energy_kwh_by_metric,
+    jobs.gpu_problem,
+    described.threads_per_node
 from placed as jobs
 left join described on described.reading_id = jobs.reading_id and described.name = jobs.found_subcluster
 left join site_peaks as own on own.cluster = jobs.cluster and own.name = jobs.found_subcluster

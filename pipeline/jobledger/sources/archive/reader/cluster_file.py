@@ -1,11 +1,10 @@
 """cluster.json: each kind of node with its peaks, and each metric's unit and aggregation."""
 
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from jobledger.sources.archive.reader.json_file import read_json
+from jobledger.sources.archive.reader.json_file import Stored, read_json
 from jobledger.sources.archive.reader.units import Unit, in_giga, parse_unit
 from jobledger.store.manifest import Subcluster
 
@@ -16,9 +15,12 @@ class MetricConfig(msgspec.Struct):
     name: str = ""
     unit: Any = None
     aggregation: str | None = None
+    scope: Any = None
+    peak: Any = None
 
 
 class _Accelerator(msgspec.Struct):
+    id: Any = None
     model: str | None = None
 
 
@@ -44,13 +46,20 @@ class ClusterFile(msgspec.Struct, rename="camel"):
     def metrics(self) -> dict[str, MetricConfig]:
         return {metric.name: metric for metric in self.metric_config or []}
 
+    def accelerator_ids(self) -> dict[str, list[str]]:
+        """Of one node of each subcluster."""
+        return {
+            entry.name: [str(each.id) for each in (entry.topology or _Topology()).accelerators or []]
+            for entry in self.sub_clusters
+        }
+
     def subclusters(self) -> list[Subcluster]:
         # Version 0 has no node lists, and then its only subcluster is every node.
         default_nodes = "*" if len(self.sub_clusters) == 1 else None
         return [_subcluster(entry, entry.nodes or default_nodes) for entry in self.sub_clusters]
 
 
-def read_cluster_file(path: Path) -> ClusterFile:
+def read_cluster_file(path: Stored) -> ClusterFile:
     return read_json(path, ClusterFile, _MAX_BYTES)
 
 
