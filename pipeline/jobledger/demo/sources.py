@@ -38,7 +38,7 @@ def write_sources(folder: Path) -> dict[str, list[str]]:
     shutil.copyfile(Path(__file__).with_name(real.name), real)
     shutil.copyfile(Path(__file__).with_name(SETTINGS_NAME), folder / SETTINGS_NAME)
     write_export(generated, job_count=20_000, days=95, user_count=14)
-    write_archive(archive, job_count=100, days=95)
+    write_archive(archive, job_count=100, days=95, gpu_job_count=30)
     write_project_logs(logs := folder / "generated-logs", generated, user=PROJECT_USER)
     write_job_samples(monitor := folder / "generated-monitor", generated, one_in=12)
     return {

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from jobledger.ingest.addresses import is_address
 from jobledger.store.manifest import PULL_PREFIX, Manifest, SourceFile
 from jobledger.store.warehouse import Warehouse
 
@@ -68,6 +69,8 @@ def files_under(manifest: Manifest, source: str) -> list[SourceFile]:
         file for file in manifest.files if file.day and source in (file.path, file.path.rpartition("/")[0])
     ]:
         return days
+    if is_address(source):
+        return [file for file in manifest.files if f"{file.path}/".startswith(f"{source.rstrip('/')}/")]
     path = Path(path_text(absolute(source)))
     # An archive is known by its real place, also when it was named through a link.
     for folder in (path, path.resolve()):
