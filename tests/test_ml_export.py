@@ -11,7 +11,7 @@ import pytest
 
 from archives import GB, START, data, metric, subcluster
 from jobledger.demo.generated_archive import write_archive
-from jobledger.reports.ml_export import export
+from jobledger.reports.ml_export import time_series
 
 SPLITS = ("train", "validation", "test")
 
@@ -66,7 +66,7 @@ def test_no_feature_changes_with_the_future(cli, ledger, archive):
 
 
 def test_split_by_job_is_whole_and_stable_as_data_grows(cli, ledger, archive, monkeypatch):
-    monkeypatch.setattr(export, "SAMPLES_PER_CHUNK", 100)
+    monkeypatch.setattr(time_series, "VALUES_PER_CHUNK", 3000)
     for job_id in range(60):
         archive.add(job_id, user=f"user{job_id % 20}", arrayJobId=40 if job_id >= 40 else None)
     ledger.load_archive(archive.root).publish()
@@ -119,6 +119,16 @@ def test_more_metrics_are_aggregated_as_cluster_json_says(cli, ledger, archive):
         True,
         [],
     )
+
+
+def test_any_metric_has_lags_or_is_the_target(cli, ledger, archive):
+    archive.add(7, data([10, 20, 40], [5] * 3, hosts=["n1"], cpu_load=metric("", ("n1", [1, 2, 3]))))
+    ledger.load_archive(archive.root).publish()
+    cli("export", "roofline", "--metric", "arith_intensity", "--target", "cpu_load", "--workers", "1")
+    rows = exported()
+    assert [values(rows[name]) for name in ("arith_intensity_lag_1", "cpu_load_lag_2", "next_cpu_load", "gpu_count")] == [
+        [None, 2, 4], [None, None, 1], [2, 3, None], [0, 0, 0]
+    ]  # fmt: skip
 
 
 def test_csv_and_filters(cli, ledger, archive):

@@ -14,7 +14,26 @@ from jobledger.reports.usage import Selection, unmatched_names
 from jobledger.site import Site
 from jobledger.store.database import Connection, open_published
 
-QUALITIES = ("ok", "idle", "short_job", "above_roof", "no_roof", "negative")
+QUALITIES = (
+    "ok",
+    "idle",
+    "short_job",
+    "above_roof",
+    "no_roof",
+    "negative",
+    "gpu_host",
+    "not_measured",
+    "slice",
+    "some_pipes",
+)
+_FOR_ALL_SETS = ("split", "shares", "seed", "targets")
+_FOR_SERIES = (*_FOR_ALL_SETS, "lags", "window", "metrics", "qualities", "workers")
+# The exports for machine learning, and the choices that each takes.
+DATASETS = {
+    "roofline": _FOR_SERIES,
+    "gpu": (*_FOR_SERIES, "source", "step_seconds"),
+    "job-features": _FOR_ALL_SETS,
+}
 
 
 def _shares(context: click.Context, option: click.Parameter, text: str) -> tuple[float, ...]:
@@ -28,9 +47,11 @@ def _shares(context: click.Context, option: click.Parameter, text: str) -> tuple
 
 
 @click.command("export")
-@click.argument("what", metavar="TABLE|roofline")
+@click.argument("what", metavar="TABLE|roofline|gpu|job-features")
 @click.option(
-    "--output", type=click.Path(path_type=Path), help="[default: TABLE.parquet, or roofline-export/]"
+    "--output",
+    type=click.Path(path_type=Path),
+    help="[default: TABLE.parquet, or a folder such as gpu-export/]",
 )
 @click.option(
     "--format",
@@ -72,7 +93,24 @@ def _shares(context: click.Context, option: click.Parameter, text: str) -> tuple
     help="Timesteps in a rolling mean.",
 )
 @click.option(
-    "--metric", "metrics", multiple=True, metavar="NAME", help="Another metric of the archive. May repeat."
+    "--metric",
+    "metrics",
+    multiple=True,
+    metavar="NAME",
+    help="A column, or a metric of the archive, with its lags. May repeat.",
+)
+@click.option(
+    "--target", "targets", multiple=True, metavar="NAME", help="What is to be predicted. May repeat."
+)
+@click.option(
+    "--source", type=click.Choice(["archive", "monitor", "prometheus"]), help="[default: each run's fullest]"
+)
+@click.option(
+    "--step",
+    "step_seconds",
+    type=click.IntRange(1, 86_400),
+    metavar="SECONDS",
+    help="Average into timesteps of one length.",
 )
 @click.option(
     "--quality", "qualities", multiple=True, type=click.Choice(QUALITIES), help="Only these samples."
@@ -95,17 +133,16 @@ def command(
 ) -> None:
     """Write a table as Parquet or CSV.
 
-    `export roofline` writes train, validation and test sets with a data card. The flags from --split on are for it.
+    `export roofline`, `gpu` and `job-features` write train, validation and test sets with a data card. The flags
+    from --split on are for them.
     """
     from jobledger.reports.pseudonyms import load_key
 
     if key_file and not pseudonymise:
         raise click.UsageError("--key-file is for --pseudonymise.")
-    source_of = click.get_current_context().get_parameter_source
-    if what != "roofline" and any(source_of(name) != ParameterSource.DEFAULT for name in choices):
-        raise click.UsageError("The flags from --split on are for `export roofline`.")
-    if what == "roofline" and groups:
-        raise click.UsageError("--group is for tables, such as roofline_samples.")
+    _refuse_others_flags(what, choices)
+    if what in DATASETS and groups:
+        raise click.UsageError("--group is for tables, such as roofline_samples or gpu_samples.")
     if first and last and first > last:
         raise click.UsageError("--from is after --to.")
     selection = Selection(
@@ -116,11 +153,25 @@ def command(
         key = load_key(key_file or site.warehouse.pseudonym_key) if pseudonymise else None
         for line in unmatched_names(connection, selection):
             warn(line)
-        if what == "roofline":
-            target = Output(file_format, output, exact)
-            _export_roofline(connection, site, selection, target, key, **choices)
+        if what in DATASETS:
+            _export_dataset(
+                connection, site, what, selection, Output(file_format, output, exact), key=key, **choices
+            )
         else:
             _export_table(connection, what, selection, Output(file_format, output, exact), key)
+
+
+def _refuse_others_flags(what: str, choices: dict[str, Any]) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        name = str(option.name)
+        if (
+            name in choices
+            and name not in DATASETS.get(what, ())
+            and context.get_parameter_source(name) != ParameterSource.DEFAULT
+        ):
+            takers = " and ".join(f"`export {dataset}`" for dataset, own in DATASETS.items() if name in own)
+            raise click.UsageError(f"{option.opts[0]} is for {takers}.")
 
 
 def _export_table(
@@ -139,30 +190,28 @@ def _export_table(
     say(str(path))
 
 
-def _export_roofline(
-    connection: Connection,
-    site: Site,
-    selection: Selection,
-    output: Output,
-    key: bytes | None,
-    metrics: tuple[str, ...],
-    workers: int | None,
-    **choices: Any,
+def _export_dataset(
+    connection: Connection, site: Site, name: str, selection: Selection, output: Output, **choices: Any
 ) -> None:
     from jobledger.reports.ml_export.card import CARD_NAME
-    from jobledger.reports.ml_export.export import export_samples
-    from jobledger.reports.ml_export.plan import SPLITS, Plan, metric_columns
+    from jobledger.reports.ml_export.export import export_dataset
+    from jobledger.reports.ml_export.gpu_set import GpuSet
+    from jobledger.reports.ml_export.job_set import JobSet
+    from jobledger.reports.ml_export.plan import SPLITS, Dataset, Plan
+    from jobledger.reports.ml_export.roofline_set import RooflineSet
 
-    folder = output.path or Path("roofline-export")
-    choices |= {"first_day": selection.first_day, "last_day": selection.last_day}
-    plan = Plan(metrics=metric_columns(metrics), clusters=selection.clusters, **choices)
-    row_counts = export_samples(
-        connection, site.settings, plan, folder, output.format, exact=output.exact, workers=workers, key=key
+    kinds: dict[str, type[Dataset]] = {"roofline": RooflineSet, "gpu": GpuSet, "job-features": JobSet}
+    folder = output.path or Path(f"{name}-export")
+    plan = Plan(
+        clusters=selection.clusters, first_day=selection.first_day, last_day=selection.last_day, **choices
     )
+    dataset = kinds[name](connection, site.settings, plan)
+    row_counts = export_dataset(dataset, folder, output.format, exact=output.exact)
+    cause = f"there are too few {'users' if plan.split == 'user' else 'jobs'} to split"
+    if plan.split == "time":
+        cause += ", or other kinds of export have the jobs of its period; --from and --to choose the days"
     for split, share in zip(SPLITS, plan.shares, strict=True):
         say(f"{folder / split}.{output.format}: {counted(row_counts[split], 'row')}")
         if share and not row_counts[split]:
-            warn(
-                f"The {split} set is empty: there are too few {'users' if plan.split == 'user' else 'jobs'} to split."
-            )
+            warn(f"The {split} set is empty: {cause}.")
     say(str(folder / CARD_NAME))

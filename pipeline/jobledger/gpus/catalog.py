@@ -26,6 +26,7 @@ class GpuModel:
     mig_slice_count: int | None
     stated_rgu: float | None
     memory_sizes_gb: list[float]
+    bandwidths_gb_per_s: list[float | None]
     device: str | None = None
     bf16_tflops: float | None = None
     fp32_tflops: float | None = None
@@ -62,6 +63,7 @@ def _model(key: str, site: "Gpus") -> GpuModel:
     figures = devices().get(key, [{}])[0]
     factor, doubt = _h200_factor(key, figures.get("bf16_tflops"), site)
     profiles = facts["mig_profiles"].get(key)
+    usual_by_size = {device["memory_gb"]: device for device in reversed(devices().get(key, []))}
     return GpuModel(
         gpu_model=key,
         h200_factor=factor,
@@ -69,7 +71,8 @@ def _model(key: str, site: "Gpus") -> GpuModel:
         weight=site.weights.get(key, facts["weights"].get(key)),
         mig_slice_count=int(profiles[-1].split("g")[0]) if profiles else None,
         stated_rgu=site.rgu.get(key, facts["rgu"].get(key)),
-        memory_sizes_gb=sorted({device["memory_gb"] for device in devices().get(key, [])}),
+        memory_sizes_gb=sorted(usual_by_size),
+        bandwidths_gb_per_s=[usual_by_size[size]["bandwidth_gb_per_s"] for size in sorted(usual_by_size)],
         **figures,
     )
 

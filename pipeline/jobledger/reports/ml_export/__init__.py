@@ -1,1 +1,1 @@
-"""Roofline samples as training, validation and test sets."""
+"""Time series and summaries of jobs as training, validation and test sets."""

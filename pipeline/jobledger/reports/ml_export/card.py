@@ -5,10 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
-from jobledger.reports.ml_export.extra_metrics import ExtraMetrics
-from jobledger.reports.ml_export.plan import SPLITS, Plan, columns
+from jobledger.reports.ml_export.plan import SPLITS, Dataset
 from jobledger.reports.safe_text import for_terminal
-from jobledger.store.database import Connection
 
 CARD_NAME = "data_card.md"
 
@@ -17,51 +15,38 @@ _SPLIT_RULES = {
     "The tasks of an array and the runs of a requeued job stay together.",
     "user": "By user. A digest of the seed and the user's name decides, so a user keeps their split as the data grows.",
     "time": "By time: the earliest jobs train, and the latest test. A job's rows are cut off where the next split "
-    "begins, so no target lies in a later split's time. The borders move as the data grows.",
+    "begins, so no target lies in a later split's time. The borders are those of all jobs that are archived or have "
+    "GPU samples, and move as the data grows.",
 }
-_CAUTIONS = """## Cautions
-
-- Features hold only what is known at their own timestep, and the targets are the next timestep's. To predict a value
-  of the same timestep instead, leave out every column that is computed from it.
-- Identifiers are not features. `quality` says whether the whole job was short, which a running job cannot know.
-- Lags and targets are NULL at a series' ends and next to a gap. Rows without a target are kept.
-- Rates and peaks are per node. On a shared node the bandwidth includes the neighbours'. GPUs are not measured.
-"""
 
 
 def data_card(
-    connection: Connection,
-    plan: Plan,
-    extra: ExtraMetrics,
-    row_counts: Counter[str],
-    split_ends: dict[str, datetime],
+    dataset: Dataset, row_counts: Counter[str], left_out: Counter[str], split_ends: dict[str, datetime]
 ) -> str:
-    query = (
-        "select split, count(*), count(distinct user_name), sum(sample_count) from split_jobs group by split"
-    )
-    sizes = {split: counts for split, *counts in connection.execute(query).fetchall()}
+    plan = dataset.plan
+    query = "select split, count(*), count(distinct user_name) from split_jobs group by split"
+    sizes = {split: counts for split, *counts in dataset.connection.execute(query).fetchall()}
     split_rows = [
         (
             split,
             f"{share:.0%}",
             f"{row_counts[split]:,}",
-            jobs,
-            users,
-            f"{samples - row_counts[split]:,}",
+            *sizes.get(split, (0, 0)),
+            f"{left_out[split]:,}",
             split_ends.get(split, ""),
         )
         for split, share in zip(SPLITS, plan.shares, strict=True)
-        for jobs, users, samples in [sizes.get(split, (0, 0, 0))]
     ]
     filters = [
         ("Clusters", ", ".join(plan.clusters) or "all"),
         ("Start days", f"{plan.first_day or 'the first'} to {plan.last_day or 'the last'}"),
         ("Quality", ", ".join(plan.qualities) or "all"),
+        *([("Source", plan.source)] if plan.source else []),
     ]
-    missing = [(problem, count) for problem, count in extra.problems.most_common()]
+    missing = dataset.problems.most_common()
     return "\n".join(
         [
-            "# Roofline samples\n\nOne row for each job, node and timestep that has both flops and memory bandwidth.\n",
+            f"# {dataset.title}\n\n{dataset.grain}\n",
             f"## Splits\n\n{_SPLIT_RULES[plan.split]}{'' if plan.split == 'time' else f' The seed is {plan.seed}.'}\n",
             _table(["Split", "Aim", "Rows", "Jobs", "Users", "Rows left out", "Ends"], split_rows),
             "## Filters\n",
@@ -69,10 +54,11 @@ def data_card(
             "## Columns\n",
             _table(
                 ["Column", "Role", "Unit", "Meaning", "Computed from"],
-                [column[:5] for column in columns(plan, extra.units)],
+                [column[:5] for column in dataset.columns()],
             ),
-            *(["## Metrics left NULL\n", _table(["Cause", "Jobs"], missing)] if missing else []),
-            _CAUTIONS,
+            *(["## Left out, or NULL\n", _table(["Cause", "Jobs"], missing)] if missing else []),
+            "## Cautions\n",
+            "".join(f"- {_plain(warning)}\n" for warning in dataset.warnings) + dataset.cautions,
         ]
     )
 

@@ -1,14 +1,19 @@
-"""What to export, and the columns that this gives."""
+"""What to export, and what every kind of export has."""
 
 import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
+from jobledger.config import Settings
 from jobledger.models.graph import column_meaning
-from jobledger.store.database import sql_name
+from jobledger.store.database import Connection, sql_name
 
 SPLITS = ("train", "validation", "test")
+Role = Literal["identifier", "feature", "target"]
 
 
 @dataclass(frozen=True)
@@ -18,84 +23,77 @@ class Plan:
     seed: int = 0
     lags: int = 3
     window: int = 5
-    # The column of each extra metric, by the metric's name in the archive.
-    metrics: dict[str, str] = field(default_factory=dict)
-    clusters: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
     qualities: tuple[str, ...] = ()
+    source: str | None = None
+    step_seconds: int | None = None
+    workers: int | None = None
+    clusters: tuple[str, ...] = ()
     first_day: date | None = None
     last_day: date | None = None
+    # The secret of the pseudonyms, if names are to be hidden.
+    key: bytes | None = field(default=None, repr=False)
 
 
 class Column(NamedTuple):
     name: str
-    role: Literal["identifier", "feature", "target"]
+    role: Role
     unit: str
     meaning: str
     computed_from: str
     sql: str
 
 
-def metric_columns(metrics: tuple[str, ...]) -> dict[str, str]:
-    """A metric keeps its name as its column, unless that is taken or is no plain name."""
-    taken = {column.name for column in columns(Plan(lags=64), {})}
-    named: dict[str, str] = {}
-    for metric in metrics:
-        name = re.sub(r"\W", "_", metric, flags=re.ASCII).lower()
-        while name in taken or name in ("archive_key", "split") or not name[:1].isalpha():
+class Dataset(ABC):
+    """One kind of export. It reads the temporary table `split_jobs`."""
+
+    title: ClassVar[str]
+    grain: ClassVar[str]
+    cautions: ClassVar[str]
+    # What to say when it has no job.
+    absence: ClassVar[str]
+
+    def __init__(self, connection: Connection, settings: Settings, plan: Plan) -> None:
+        self.connection, self.settings, self.plan = connection, settings, plan
+        # What is left out or NULL, and for how many jobs.
+        self.problems: Counter[str] = Counter()
+        # For the user and the card.
+        self.warnings: list[str] = []
+
+    @abstractmethod
+    def keep_own_jobs(self) -> None:
+        """Deletes the others from `split_jobs`."""
+
+    @abstractmethod
+    def columns(self) -> list[Column]:
+        """Some units are known only once the rows have been read."""
+
+    @abstractmethod
+    def queries(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """With their parameters. Each selects `split`, `is_kept` and the columns."""
+
+    def count_problem(self, problem: str, query: str) -> None:
+        [(job_count,)] = self.connection.execute(query).fetchall()
+        if job_count:
+            self.problems[problem] += job_count
+
+    def select_list(self) -> str:
+        return ", ".join(f"{column.sql} as {sql_name(column.name)}" for column in self.columns())
+
+
+def stored(table: str, name: str, role: Role, unit: str = "", origin: str = "") -> Column:
+    return Column(name, role, unit, column_meaning(table, name) or "", origin, name)
+
+
+def free_names(texts: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
+    """A text is its own column's name, unless that is taken, is no plain name or could be a derived column's."""
+    used, named = {*taken, "split", "is_kept"}, {}
+    for text in dict.fromkeys(texts):
+        name = re.sub(r"\W", "_", text, flags=re.ASCII).lower()
+        name += "_" if re.search(r"_(lag|mean)_\d+$", name) else ""
+        while name in used or not name[:1].isalpha() or name.startswith("next_"):
             name = f"metric_{name}"
-        named.setdefault(metric, name)
-        taken.add(name)
+        named[text] = name
+        used.add(name)
     return named
-
-
-_IDENTIFIERS = "cluster job_id started_at user_name subcluster hostname sampled_at quality"
-# The columns of roofline_samples that are known at their own timestep, with units and what they derive from.
-_PRESENT = [
-    ("timestep", "", ""),
-    ("node_count", "", ""),
-    ("is_shared", "", ""),
-    ("gflops", "GFLOP/s", ""),
-    ("gbytes_per_s", "GB/s", ""),
-    ("simd_peak_gflops", "GFLOP/s", ""),
-    ("peak_gbytes_per_s", "GB/s", ""),
-    ("arith_intensity", "flop/byte", "gflops, gbytes_per_s"),
-    ("attainable_gflops", "GFLOP/s", "arith_intensity, the peaks"),
-    ("roof_fraction", "fraction", "gflops, attainable_gflops"),
-    ("bound", "", "arith_intensity, the peaks"),
-]
-_RATES = {"gflops": "GFLOP/s", "gbytes_per_s": "GB/s"}
-
-
-def columns(plan: Plan, metric_units: dict[str, str]) -> list[Column]:
-    """Their SQL reads the window `series`: one node of one job, by timestep. Ranges leave a gap NULL."""
-
-    def stored(name: str, role: Literal["identifier", "feature"], unit: str = "", origin: str = "") -> Column:
-        return Column(name, role, unit, column_meaning("roofline_samples", name) or "", origin, name)
-
-    found = [stored(name, "identifier") for name in _IDENTIFIERS.split()]
-    found += [stored(name, "feature", unit, origin) for name, unit, origin in _PRESENT]
-    for metric, name in plan.metrics.items():
-        meaning = f"The node's last {metric} at or before this timestep."
-        found.append(Column(name, "feature", metric_units.get(metric, ""), meaning, "", sql_name(name)))
-    for rate, unit in _RATES.items():
-        for lag in range(1, plan.lags + 1):
-            sql = f"first({rate}) over (series range between {lag} preceding and {lag} preceding)"
-            found.append(
-                Column(
-                    f"{rate}_lag_{lag}",
-                    "feature",
-                    unit,
-                    f"{rate} at timestep - {lag}.",
-                    f"earlier {rate}",
-                    sql,
-                )
-            )
-        meaning = f"The mean of {rate} over the {plan.window} timesteps before this one, as far as they have samples."
-        sql = f"avg({rate}) over (series range between {plan.window} preceding and 1 preceding)"
-        found.append(Column(f"{rate}_mean_{plan.window}", "feature", unit, meaning, f"earlier {rate}", sql))
-    for name, unit in (_RATES | {"bound": ""}).items():
-        sql = f"first({name}) over (series range between 1 following and 1 following)"
-        found.append(
-            Column(f"next_{name}", "target", unit, f"{name} at timestep + 1.", f"the next row's {name}", sql)
-        )
-    return found
