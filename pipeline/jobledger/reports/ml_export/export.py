@@ -4,7 +4,7 @@ import logging
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +31,8 @@ def export_dataset(dataset: Dataset, folder: Path, file_format: str, *, exact: b
     connection = dataset.connection
     if not connection.execute("select 1 from duckdb_tables() where table_name = 'gpu_series'").fetchall():
         raise JobledgerError("An older release has built these tables. `jobledger run` adds what this needs.")
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as name:
-        draft = Path(name)
-        connection.execute("set temp_directory = ?", [name])
+    with _draft_in(folder) as draft:
+        connection.execute("set temp_directory = ?", [str(draft)])
         connection.execute("set memory_limit = ?", [dataset.settings.memory_limit])
         try:
             split_ends = split_jobs(connection, dataset.plan)
@@ -45,13 +43,26 @@ def export_dataset(dataset: Dataset, folder: Path, file_format: str, *, exact: b
                 "The export needs more memory. Raise memory_limit in the settings."
             ) from None
         for problem, job_count in dataset.problems.most_common(10):
-            log.warning("Left out: %s (%s of the jobs)", problem, f"{job_count:,}")
+            log.warning("Left out, or NULL: %s (%s of the jobs)", problem, f"{job_count:,}")
         for warning in dataset.warnings:
             log.warning("%s", warning)
         (draft / CARD_NAME).write_text(data_card(dataset, row_counts, left_out, split_ends), encoding="utf-8")
         for file_name in [*(f"{split}.{file_format}" for split in SPLITS), CARD_NAME]:
             (draft / file_name).replace(folder / file_name)
     return row_counts
+
+
+@contextmanager
+def _draft_in(folder: Path) -> Iterator[Path]:
+    """An export that fails leaves no new folder."""
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as name:
+            yield Path(name)
+    finally:
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
 
 
 def _settle_jobs(dataset: Dataset) -> None:
