@@ -114,7 +114,11 @@ def test_more_metrics_are_aggregated_as_cluster_json_says(cli, ledger, archive):
     assert (values(rows["cpu_user"]), values(rows["io"])) == ([20, 30, None, None], [3e9, 3e9, None, None])
     assert "data.json is missing (1 of the jobs)" in finished.err
     mistyped = cli("export", "roofline", "--metric", "cpu_usr", "--output", "other")
-    assert (mistyped.status, "there is no cpu_usr" in mistyped.err, Path("other").exists()) == (1, True, False)
+    assert (mistyped.status, "there is no cpu_usr" in mistyped.err, Path("other").exists()) == (
+        1,
+        True,
+        False,
+    )
 
 
 def test_any_metric_has_lags_or_is_the_target(cli, ledger, archive):

@@ -1,12 +1,10 @@
-"""Reads more of the archive's metrics for an export. The warehouse keeps only the roofline's two."""
+"""Reads more of the archive's metrics for an export. The warehouse keeps only those of the roofline and of GPUs."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +13,11 @@ import pyarrow as pa
 from jobledger.errors import JobledgerError, UnreadableFileError
 from jobledger.ingest.batches import in_batches, run_batches
 from jobledger.ingest.pools import Pool
+from jobledger.sources.archive.access import Access
+from jobledger.sources.archive.backends.find import open_job
 from jobledger.sources.archive.gpu_series import Device, gpu_indices
-from jobledger.sources.archive.reader.cluster_file import ClusterFile, MetricConfig, read_cluster_file
+from jobledger.sources.archive.reader.cluster_file import ClusterFile, MetricConfig
 from jobledger.sources.archive.reader.data_file import DataFile, Metric
-from jobledger.sources.archive.reader.folders import CLUSTER_FILE, DATA, PACKED_DATA
 from jobledger.sources.archive.reader.units import Unit, parse_unit
 from jobledger.sources.archive.series import NodeSeries, latest_values, per_node
 
@@ -47,13 +46,13 @@ class ExtraMetrics:
     """The unit of each metric, which the first job that has it settles, and what was missing for how many jobs."""
 
     columns: dict[str, str]
-    max_unpacked_bytes: int
+    access: Access
     problems: Counter[str]
     units: dict[str, str] = field(default_factory=dict)
 
     def read(self, pool: Pool, jobs: list[WantedJob]) -> pa.Table:
         """One row for each job, host or GPU, and timestep."""
-        work = partial(_read_jobs, list(self.columns), self.max_unpacked_bytes)
+        work = partial(_read_jobs, list(self.columns), self.access)
         batches = in_batches(jobs, lambda job: 32 * job.timestep_count * len(job.hosts))
         results = run_batches(pool, work, batches, lambda job, cause: [JobMetrics(job, {}, [cause])])
         ordered = sorted((each for batch in results for each in batch), key=lambda each: each.job.archive_key)
@@ -93,20 +92,17 @@ class ExtraMetrics:
         return pa.table(table)
 
 
-def _read_jobs(metrics: list[str], max_unpacked_bytes: int, jobs: list[WantedJob]) -> list[JobMetrics]:
-    return [_read_job(metrics, max_unpacked_bytes, job) for job in jobs]
+def _read_jobs(metrics: list[str], access: Access, jobs: list[WantedJob]) -> list[JobMetrics]:
+    return [_read_job(metrics, access, job) for job in jobs]
 
 
-def _read_job(metrics: list[str], max_unpacked_bytes: int, job: WantedJob) -> JobMetrics:
-    folder, result = Path(job.path), JobMetrics(job, {}, [])
+def _read_job(metrics: list[str], access: Access, job: WantedJob) -> JobMetrics:
+    result = JobMetrics(job, {}, [])
     try:
-        data = DataFile(
-            folder / (PACKED_DATA if os.path.lexists(folder / PACKED_DATA) else DATA), max_unpacked_bytes
-        )
+        data, cluster = open_job(job.path, access)
     except UnreadableFileError as error:
         return JobMetrics(job, {}, [str(error)])
     offsets = np.arange(job.timestep_count) * job.timestep_seconds
-    cluster = _cluster_file(folder.parent.parent)
     for name in metrics:
         config = cluster.metrics().get(name, MetricConfig())
         try:
@@ -160,14 +156,3 @@ def _per_node(data: DataFile, name: str, config: MetricConfig) -> tuple[Unit, No
             f"{name} has no node scope, and cluster.json does not say how to aggregate it"
         )
     return _unit(metric, config), per_node(metric, average=config.aggregation == "avg")
-
-
-@cache
-def _cluster_file(below_cluster: Path) -> ClusterFile:
-    """The oldest archives have one level less, so the cluster's folder is this one or its parent."""
-    for folder in (below_cluster, below_cluster.parent):
-        try:
-            return read_cluster_file(folder / CLUSTER_FILE)
-        except UnreadableFileError:
-            continue
-    return ClusterFile()

@@ -6,7 +6,7 @@ from jobledger.config import Settings
 from jobledger.errors import WrongCallError
 from jobledger.reports.ml_export.extra_metrics import ExtraMetrics
 from jobledger.reports.ml_export.plan import Column, Dataset, Plan, free_names
-from jobledger.sources.archive.source import ArchiveSettings
+from jobledger.sources.archive.source import access_of
 from jobledger.store.database import Connection, sql_name
 
 VALUES_PER_CHUNK = 15_000_000
@@ -54,9 +54,7 @@ class TimeSeries(Dataset):
             (name for name in (*plan.metrics, *plan.targets) if name not in own),
             [*own, *(column.name for column in self.identifiers), *_INNER_NAMES],
         )
-        self.extra = ExtraMetrics(
-            names, settings.section(ArchiveSettings).max_unpacked_mib << 20, self.problems
-        )
+        self.extra = ExtraMetrics(names, access_of(settings), self.problems)
 
     def columns(self) -> list[Column]:
         present = {column.name: column for column in self.present} | {
