@@ -26,12 +26,11 @@ scraped as (
 ),
 
 archived as (
-    select
-        run_id, 'archive' as source, archive_key, hostname, gpu_index,
-        any_value(step_seconds)::double as timestep_seconds, max(timestep)::bigint + 1 as timestep_count
-    from archive_gpu_samples
-    where run_id is not null
-    group by run_id, archive_key, hostname, gpu_index
+    select run_id, source, archive_key, hostname, gpu_index, sums.step_seconds::double as timestep_seconds, sums.timestep_count
+    from gpu_use as own
+    inner join _archive_folders as folders using (record_id)
+    inner join _archive_gpu_sums as sums using (archive_key, hostname, gpu_index)
+    where own.source = 'archive'
 ),
 
 series as (
