@@ -19,6 +19,7 @@ summed as (
         memo_key,
         min(to_epoch) as first_epoch,
         max(to_epoch) as last_epoch,
+        max(to_epoch - from_epoch)::int as step_seconds,
         integral(percent, seconds) as percent,
         integral(memory_mib, seconds) as memory_mib,
         integral(power_watts, seconds) as power_watts,

@@ -77,7 +77,8 @@ select
     if(sampled_seconds > held_seconds, held_seconds, sampled_seconds) as gpu_util_seconds,
     if(power_seconds > held_seconds, held_seconds, power_seconds) as power_seconds,
     coalesce(count(*) over sampling > own_count, false) as sees_other_gpus,
-    caveat as note
+    caveat as note,
+    record_id
 from gpus
 window sampling as (partition by run_id, source, record_id)
 qualify coalesce(

@@ -15,7 +15,7 @@ _TEXTS = ["varchar"]
 _CATALOG = (
     columns(varchar="gpu_model device", double="h200_factor")
     | columns(varchar="factor_doubt", double="weight", integer="mig_slice_count")
-    | {"stated_rgu": "double", "memory_sizes_gb": ["double"]}
+    | {"stated_rgu": "double", "memory_sizes_gb": ["double"], "bandwidths_gb_per_s": ["double"]}
     | columns(double="bf16_tflops fp32_tflops fp64_tflops memory_gb bandwidth_gb_per_s power_watts")
 )
 

@@ -8,6 +8,8 @@ select
     archive_key,
     hostname,
     gpu_index,
+    max(step_seconds) as step_seconds,
+    max(timestep) + 1 as timestep_count,
     round(favg(gpu_util_percent), 8) as percent,
     max(gpu_util_percent) as peak_percent,
     sum(step_seconds) filter (gpu_util_percent is not null)::double as sampled_seconds,

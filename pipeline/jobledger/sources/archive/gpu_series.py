@@ -65,7 +65,7 @@ def gpu_samples(data: DataFile, configs: Mapping[str, MetricConfig], allocation:
         return GpuSamples(None, problems)
     if max(steps) > _MAX_REPEATS * min(steps):
         return GpuSamples(None, [f"its GPU metrics have timesteps from {min(steps)} to {max(steps)} s"])
-    indices = _indices(devices, allocation.node_ids)
+    indices = gpu_indices(devices, allocation.node_ids)
     rows = pa.concat_tables(
         _rows(device, indices.get(device), columns, min(steps)) for device, columns in devices.items()
     )
@@ -127,7 +127,7 @@ def _scale(name: str, column: str, metric: Metric, config: MetricConfig) -> floa
     raise UnreadableFileError(f"the unit of {name} is {unit_text(stated)!r}, not {needed}")
 
 
-def _indices(devices: Iterable[Device], node_ids: Sequence[str]) -> dict[Device, int]:
+def gpu_indices(devices: Iterable[Device], node_ids: Sequence[str]) -> dict[Device, int]:
     """A GPU's place in cluster.json, else its id if that is a number, else its place among the job's on that host."""
     by_host, indices = defaultdict(list), {}
     places = {id_.lower(): place for place, id_ in enumerate(node_ids)}

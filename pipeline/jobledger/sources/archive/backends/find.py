@@ -9,7 +9,7 @@ from jobledger.ingest.discover import matching_paths
 from jobledger.sources.archive.access import Access
 from jobledger.sources.archive.backends import files, parquet, s3, sqlite
 from jobledger.sources.archive.backends.backend import Backend
-from jobledger.sources.archive.reader.cluster_file import MetricConfig, read_cluster_file
+from jobledger.sources.archive.reader.cluster_file import ClusterFile, read_cluster_file
 from jobledger.sources.archive.reader.data_file import DataFile
 from jobledger.sources.archive.reader.folders import PACKED_DATA, JobFolder, is_number
 
@@ -26,21 +26,21 @@ def backends_of(source: str, access: Access) -> list[Backend]:
     return found
 
 
-def open_job(path: str, access: Access) -> tuple[DataFile, dict[str, MetricConfig]]:
-    """The metrics of the job with this `archive_jobs.path`, and what its cluster.json says of each."""
+def open_job(path: str, access: Access) -> tuple[DataFile, ClusterFile]:
+    """The metrics of the job with this `archive_jobs.path`, and its cluster.json."""
     above, prefix, suffix, start = path.rsplit("/", 3)
     # The oldest archives have one level less. No start time is as short as the last digits of an id.
     if not is_number(prefix) or (len(start) == 3 and len(suffix) != 3):
         job, above = JobFolder(path, suffix, start, None, ()), f"{above}/{prefix}"
     else:
         job = JobFolder(path, prefix, suffix, start, ())
-    backend, configs = _cluster_at(above.rpartition("/")[0] if parquet.file_of(path) else above, access)
+    backend, cluster = _cluster_at(above.rpartition("/")[0] if parquet.file_of(path) else above, access)
     packed = backend.data_file(job._replace(files=((PACKED_DATA, 0, 0),)))
-    return DataFile(packed if packed.exists() else backend.data_file(job), access.max_unpacked_bytes), configs
+    return DataFile(packed if packed.exists() else backend.data_file(job), access.max_unpacked_bytes), cluster
 
 
 @lru_cache(maxsize=16)
-def _cluster_at(path: str, access: Access) -> tuple[Backend, dict[str, MetricConfig]]:
+def _cluster_at(path: str, access: Access) -> tuple[Backend, ClusterFile]:
     backend: Backend
     if path.startswith(s3.SCHEME):
         backend = s3.Bucket(path, access)
@@ -49,6 +49,6 @@ def _cluster_at(path: str, access: Access) -> tuple[Backend, dict[str, MetricCon
     else:
         backend = files.Files(path)
     try:
-        return backend, read_cluster_file(backend.cluster_file()).metrics()
+        return backend, read_cluster_file(backend.cluster_file())
     except UnreadableFileError:
-        return backend, {}
+        return backend, ClusterFile()
