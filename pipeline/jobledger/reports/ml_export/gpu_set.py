@@ -25,7 +25,8 @@ SAME_STEP_RATIO = 1.05
 
 _CHOSEN_SERIES = """
     create temp table chosen_series as
-    select gpu_series.* from gpu_series semi join split_jobs using (run_id) where coalesce(source = $source, is_main_source)
+    select gpu_series.*, row_number() over (order by run_id, series_id) as series_key
+    from gpu_series semi join split_jobs using (run_id) where coalesce(source = $source, is_main_source)
 """
 _UNFIT_SERIES = {
     "timestep_seconds is null": "a monitor file has no times, or only one",
@@ -36,9 +37,11 @@ _WANTED_JOBS = """
         archive_key, any_value(path), any_value(series.timestep_seconds)::int, max(timestep_count),
         list(hostname order by series_id), list(gpu_index order by series_id), any_value(subcluster), any_value(meta_json)
     from chosen_series as series inner join archive_jobs using (archive_key)
-    where run_id between $first and $last
+    where series_key between $first and $last
     group by archive_key
 """
+# As constants, these spare the samples of other runs.
+_RUNS = "select {first_run: min(run_id), last_run: max(run_id)} from chosen_series where series_key between $first and $last"
 # Activities are averaged first, and placed on the roofline then.
 _ROWS = """
     with stepped as (
@@ -49,7 +52,7 @@ _ROWS = """
         from gpu_samples as samples
         inner join chosen_series as series using (run_id, series_id)
         {extra_join}
-        where run_id between $first and $last
+        where series_key between $first and $last and run_id between $first_run and $last_run
         group by run_id, series_id, step_seconds, step
     ),
     placed as (
@@ -69,7 +72,7 @@ _ROWS = """
         inner join chosen_series as series using (run_id, series_id)
         inner join jobs using (run_id)
         inner join (select distinct on (run_id) * from split_jobs order by run_id, archive_key) as chosen using (run_id)
-        where run_id between $first and $last
+        where run_id between $first_run and $last_run
     )
     select split, is_in_time and (len($qualities) = 0 or list_contains($qualities, quality)) as is_kept, {columns}
     from (select *, unnest(place), gpu_roofline_quality(activity, place, is_slice) as quality from placed) as samples
@@ -164,9 +167,10 @@ class GpuSet(TimeSeries):
         )
         choices = {"qualities": list(self.plan.qualities), "step": self.plan.step_seconds}
         with worker_pool(self.plan.workers, self.settings.worker_timeout_seconds) as pool:
-            for keys in self.chunks("select run_id, sum(timestep_count) from chosen_series group by run_id"):
+            for keys in self.chunks("select series_key, timestep_count from chosen_series"):
                 if self.extra.columns:
                     jobs = [WantedJob(*row) for row in self.connection.execute(_WANTED_JOBS, keys).fetchall()]
                     self.connection.register("extra_metrics", self.extra.read(pool, jobs))
-                yield query, keys | choices
+                [(runs,)] = self.connection.execute(_RUNS, keys).fetchall()
+                yield query, keys | runs | choices
         self.extra.require_each([column.name for column in self.present])

@@ -1,4 +1,4 @@
-"""What the exports with timesteps share: lags, targets, and chunks of whole jobs."""
+"""What the exports with timesteps share: lags, targets, and chunks of whole series."""
 
 from typing import Any, ClassVar
 
@@ -77,19 +77,18 @@ class TimeSeries(Dataset):
         ]
 
     def chunks(self, sizes: str) -> list[dict[str, Any]]:
-        """The first and the last key of each. `sizes` selects each job's key and number of rows."""
+        """The first and the last key of each. `sizes` selects each key and its number of rows."""
         rows = self.connection.execute(_CHUNKS.format(sizes=sizes), [VALUES_PER_CHUNK // len(self.columns())])
         return [{"first": first, "last": last} for first, last in rows.fetchall()]
 
     def _past(self, column: Column) -> list[Column]:
-        """Ranges, not rows, so that a gap gives NULL and never an older value."""
         name, size = column.name, self.plan.window
         earlier = column._replace(computed_from=f"earlier {name}")
         lags = [
             earlier._replace(
                 name=f"{name}_lag_{lag}",
                 meaning=f"{name} at timestep - {lag}.",
-                sql=f"first({column.sql}) over (series range between {lag} preceding and {lag} preceding)",
+                sql=_steps_away(column, "lag", lag),
             )
             for lag in range(1, self.plan.lags + 1)
         ]
@@ -101,6 +100,16 @@ class TimeSeries(Dataset):
         return lags if name in self.classes else [*lags, mean]
 
 
+def _steps_away(column: Column, function: str, steps: int) -> str:
+    """NULL in a gap, and never a value from further away. A RANGE frame would say the same, ten times as slowly."""
+    cases = " ".join(
+        f"when abs(samples.timestep - {function}(samples.timestep, {rows}) over series) = {steps} "
+        f"then {function}({column.sql}, {rows}) over series"
+        for rows in range(steps, 0, -1)
+    )
+    return f"case {cases} end"
+
+
 def _next(column: Column) -> Column:
     return Column(
         f"next_{column.name}",
@@ -108,5 +117,5 @@ def _next(column: Column) -> Column:
         column.unit,
         f"{column.name} at timestep + 1.",
         f"the next row's {column.name}",
-        f"first({column.sql}) over (series range between 1 following and 1 following)",
+        _steps_away(column, "lead", 1),
     )
