@@ -1,6 +1,6 @@
 """Runs the queries of sql/marts/notify on the published tables, with the settings and the record beside them."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from jobledger.config.notify import Notify
@@ -8,6 +8,7 @@ from jobledger.models.book_tables import SENT_COLUMNS, sent_rows
 from jobledger.models.graph import read_sql
 from jobledger.models.tables import create_table
 from jobledger.reports.formats import records_of
+from jobledger.reports.narrow import keep, narrow, narrow_view
 from jobledger.store.database import Connection
 from jobledger.store.mail_log import MailLog
 from jobledger.store.schema import columns
@@ -27,6 +28,8 @@ _RULES = (
         "exempt": dict.fromkeys(["users", "groups", "partitions", "qos"], _TEXTS),
     }
 )
+# The furthest that a query looks back from the jobs that are due: eight weeks of messages, and four before each.
+_CONTEXT = timedelta(weeks=12)
 _OWED = columns(varchar="user_name", timestamptz="owed_since")
 
 
@@ -40,6 +43,20 @@ def supply_inputs(connection: Connection, rules: Notify, log: MailLog, now: date
         ("notify_sent", SENT_COLUMNS, sent_rows(log)),
     ]:
         create_table(connection, name, schema, rows, kind="or replace temp table")
+    _narrow_to(
+        connection, min([now - timedelta(rules.lookback_days), *log.owed.jobs_since.values()]) - _CONTEXT, now
+    )
+
+
+def _narrow_to(connection: Connection, since: datetime, now: datetime) -> None:
+    """So that a long history costs no more than a short one."""
+    recent = "from jobledger.jobs where coalesce(ended_at, started_at, submitted_at) between $since and $now"
+    keep(connection, "jobs", recent, since=since, now=now)
+    narrow(connection, ["job_gpus", "job_efficiency", "gpu_use"])
+    # No message is about these.
+    keep(connection, "cpu_runs_on_gpu_nodes", "from jobledger.cpu_runs_on_gpu_nodes limit 0")
+    for view in ("waste_findings", "efficiency_weights"):
+        narrow_view(connection, view)
 
 
 def ask(connection: Connection, query: str) -> list[Row]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from jobledger.formats.slurm import format_duration
-from jobledger.reports.job.narrow import Record
+from jobledger.reports.job.queries import Record
 from jobledger.reports.job.words import duration_text, number_text, size_text
 
 _NOUNS = {"cpus": "CPUs", "gpus": "GPUs", "memory": "memory", "time": "time"}

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from jobledger.formats.numbers import counted, format_amount, format_hours
 from jobledger.reports.billing import NO_GROUP
-from jobledger.reports.job.narrow import Record
+from jobledger.reports.job.queries import Record
 from jobledger.reports.job.words import duration_text, number_text
 
 MAX_LINES = 8

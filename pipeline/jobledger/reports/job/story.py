@@ -9,8 +9,9 @@ from jobledger.models.graph import read_sql
 from jobledger.reports.formats import records_of
 from jobledger.reports.job.advice import next_request
 from jobledger.reports.job.find import Job
-from jobledger.reports.job.narrow import Record, ask, in_ranges, keep, narrow, narrow_view
+from jobledger.reports.job.queries import Record, ask
 from jobledger.reports.job.words import exit_meaning, reason_meaning
+from jobledger.reports.narrow import in_ranges, keep, narrow, narrow_view
 from jobledger.store.database import Connection
 
 MAX_RUNS_TOLD = 10

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from jobledger.formats.numbers import counted, format_hours
 from jobledger.reports.job.charge_text import charge_lines
-from jobledger.reports.job.narrow import Record
+from jobledger.reports.job.queries import Record
 from jobledger.reports.job.story import SIMILAR_DAYS
 from jobledger.reports.job.words import duration_text, number_text, size_text
 

@@ -2,7 +2,7 @@
 
 import re
 
-from jobledger.reports.job.narrow import Record
+from jobledger.reports.job.queries import Record
 
 # The first that matches the start of the reason holds.
 _REASONS = {

@@ -3,15 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from jobledger.models.graph import read_sql
-from jobledger.reports.formats import records_of
 from jobledger.store.database import Connection, sql_text
-
-Record = dict[str, Any]
-
-
-def ask(connection: Connection, name: str, **parameters: Any) -> list[Record]:
-    return records_of(connection.execute(read_sql(f"report/job/{name}.sql"), parameters))
 
 
 def keep(connection: Connection, table: str, select: str, **parameters: Any) -> None:
@@ -26,7 +18,9 @@ def narrow(
         "select list(distinct id_range), min(job_id), max(job_id) from jobs"
     ).fetchall()
     conditions = dict.fromkeys(by_range, in_ranges(ranges or []))
-    conditions |= dict.fromkeys(by_job_id, f"job_id between {sql_text(least)} and {sql_text(most)}")
+    conditions |= dict.fromkeys(
+        by_job_id, f"job_id between {sql_text(least or '')} and {sql_text(most or '')}"
+    )
     for table, condition in conditions.items():
         select = f"from jobledger.{table} semi join jobs using (run_id) where {condition}"
         connection.execute(f"create or replace temp {kind} {table} as {select}")
