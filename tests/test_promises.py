@@ -61,6 +61,7 @@ def test_stored_warehouse_answers_every_command_as_it_is(stored, cli):
         (["seff-array", "7", "--cluster", "c1", "--warehouse", "warehouse"], "--gpus=2"),
         (["report"], "report.html"),
         (["export", "jobs"], "jobs.parquet"),
+        (["export", "roofline"], "data_card.md"),
         (["status"], "Cluster c1: 4 runs"),
     ]:
         finished = cli(*arguments)

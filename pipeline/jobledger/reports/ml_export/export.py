@@ -20,6 +20,7 @@ from jobledger.reports.ml_export.plan import SPLITS, Dataset
 from jobledger.reports.ml_export.splits import split_jobs
 from jobledger.reports.pseudonyms import pseudonymised
 from jobledger.reports.safe_text import for_spreadsheet
+from jobledger.reports.totals import has_table
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +30,8 @@ ROWS_PER_BATCH = 120_000
 def export_dataset(dataset: Dataset, folder: Path, file_format: str, *, exact: bool) -> Counter[str]:
     """Returns the rows of each split. The files appear only once all are whole."""
     connection = dataset.connection
-    if not connection.execute("select 1 from duckdb_tables() where table_name = 'gpu_series'").fetchall():
-        raise JobledgerError("An older release has built these tables. `jobledger run` adds what this needs.")
+    if not has_table(connection, "gpu_series"):
+        dataset.admit_older_tables()
     with _draft_in(folder) as draft:
         connection.execute("set temp_directory = ?", [str(draft)])
         connection.execute("set memory_limit = ?", [dataset.settings.memory_limit])

@@ -9,6 +9,7 @@ from datetime import date
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from jobledger.config import Settings
+from jobledger.errors import JobledgerError
 from jobledger.models.graph import column_meaning
 from jobledger.store.database import Connection, sql_name
 
@@ -72,6 +73,9 @@ class Dataset(ABC):
     @abstractmethod
     def queries(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """With their parameters. Each selects `split`, `is_kept` and the columns."""
+
+    def admit_older_tables(self) -> None:
+        raise JobledgerError("An older release has built these tables. `jobledger run` adds what this needs.")
 
     def count_problem(self, problem: str, query: str) -> None:
         [(job_count,)] = self.connection.execute(query).fetchall()

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from jobledger.ingest.pools import worker_pool
+from jobledger.models.graph import read_sql
 from jobledger.reports.ml_export.extra_metrics import WantedJob
 from jobledger.reports.ml_export.plan import Column, stored
 from jobledger.reports.ml_export.time_series import TimeSeries
@@ -67,6 +68,9 @@ class RooflineSet(TimeSeries):
     usual_targets = ("gflops", "gbytes_per_s", "bound")
     classes = ("bound", "gpu_model", "is_shared")
     qualities = ("ok", "idle", "short_job", "above_roof", "no_roof", "negative", "gpu_host")
+
+    def admit_older_tables(self) -> None:
+        self.connection.execute(read_sql("report/first_release_roofline.sql"))
 
     def keep_own_jobs(self) -> None:
         self.connection.execute("delete from split_jobs where coalesce(sample_count, 0) = 0")
