@@ -8,6 +8,7 @@ import msgspec
 import pyarrow as pa
 
 from jobledger.errors import UnreadableFileError, cause_of
+from jobledger.formats.text import Reject
 from jobledger.ingest.changes import Change, Landed, fail, with_files
 from jobledger.ingest.clusters import named_clusters, needs_cluster, settle_clusters
 from jobledger.ingest.file_load import FileLoad, FileReader
@@ -19,6 +20,9 @@ from jobledger.store.manifest import Manifest, Part, SourceFile
 from jobledger.store.parts import drop_rows
 from jobledger.store.raw_writer import RawWriter
 from jobledger.store.warehouse import Warehouse
+
+# So many lines without one record are some other kind of file, which is not worth keeping line by line.
+MAX_LEADING_REJECTS = 1000
 
 
 class ExportLoad(FileLoad):
@@ -135,6 +139,12 @@ def _take_digest(path: Path, file: SourceFile) -> bool:
 
 def _is_read_alike(one: SourceFile, other: SourceFile) -> bool:
     return (one.options, one.reader_version) == (other.options, other.reader_version)
+
+
+def reject_line(writer: RawWriter, file: SourceFile, reject: Reject) -> None:
+    if not file.record_count and file.reject_count >= MAX_LEADING_REJECTS:
+        raise UnreadableFileError(f"its first {MAX_LEADING_REJECTS:,} lines have no record: {reject.reason}")
+    writer.reject(file, [reject])
 
 
 def land_export(warehouse: Warehouse, reader: FileReader, path: Path, file: SourceFile) -> list[Part]:

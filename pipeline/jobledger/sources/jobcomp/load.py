@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from jobledger.errors import UnreadableFileError
 from jobledger.formats.text import Reject
-from jobledger.ingest.exports import ExportLoad
+from jobledger.ingest.exports import ExportLoad, reject_line
 from jobledger.ingest.file_load import FileReader
 from jobledger.ingest.source import Request
 from jobledger.sources.jobcomp.records import read_records
@@ -14,8 +13,6 @@ from jobledger.store.raw_writer import RawWriter
 
 # Raise this when a change reads some file differently.
 READER_VERSION = 1
-# So many lines without one record are some other kind of file, which is not worth keeping line by line.
-MAX_LEADING_REJECTS = 1000
 
 
 def jobcomp_load(request: Request) -> ExportLoad:
@@ -29,12 +26,8 @@ def _read(path: Path, file: SourceFile, writer: RawWriter) -> None:
             writer.add("jobcomp_records", file.reading_id, [record])
             clusters.add(str(record.get("Cluster") or UNNAMED_CLUSTER))
             file.record_count += 1
-        elif file.record_count or file.reject_count < MAX_LEADING_REJECTS:
-            writer.reject(file, [record])
         else:
-            raise UnreadableFileError(
-                f"its first {MAX_LEADING_REJECTS:,} lines have no record: {record.reason}"
-            )
+            reject_line(writer, file, record)
     file.named_clusters, file.has_unnamed_rows = (
         sorted(clusters - {UNNAMED_CLUSTER}),
         UNNAMED_CLUSTER in clusters,

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from jobledger.errors import UnreadableFileError
 from jobledger.formats.text import Reject, decoded_blocks, line_blocks, mend_utf8
-from jobledger.ingest.exports import ExportLoad
+from jobledger.ingest.exports import ExportLoad, reject_line
 from jobledger.ingest.file_load import FileReader
 from jobledger.ingest.outcome import Outcome
 from jobledger.ingest.source import Request
@@ -18,8 +17,6 @@ from jobledger.store.raw_writer import RawWriter
 
 # Raise this when a change reads some file differently.
 READER_VERSION = 1
-# So many lines without one record are some other kind of file, which is not worth keeping line by line.
-MAX_LEADING_REJECTS = 1000
 _COLUMNS = list(SOURCE.raw_tables["scheduler_records"])
 
 
@@ -68,10 +65,6 @@ def _read(path: Path, file: SourceFile, writer: RawWriter) -> None:
             record["reading_id"] = file.reading_id
             writer.add_tuples("scheduler_records", [tuple(map(record.get, _COLUMNS))])
             file.record_count += 1
-        elif file.record_count or file.reject_count < MAX_LEADING_REJECTS:
-            writer.reject(file, [record])
         else:
-            raise UnreadableFileError(
-                f"its first {MAX_LEADING_REJECTS:,} lines have no record: {record.reason}"
-            )
+            reject_line(writer, file, record)
     file.has_unnamed_rows = bool(file.record_count)
