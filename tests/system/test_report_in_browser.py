@@ -53,7 +53,8 @@ def test_the_demos_report_draws_and_equals_the_sql():
         ).fetchall()
     for width in (1100, 390):
         with opened("warehouse/report.html", width) as page:
-            assert [count > 200 for count in page.evaluate(COLOURED_PIXELS)] == [True] * 6
+            # Usage, occupancy, cost, two budgets, and the rooflines of two subclusters.
+            assert [count > 200 for count in page.evaluate(COLOURED_PIXELS)] == [True] * 7
             assert page.locator("[data-figure]").all_inner_texts()[:3] == [
                 f"{hours:,.0f}" for hours in expected
             ]
