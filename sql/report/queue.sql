@@ -1,12 +1,15 @@
 -- The jobs that were in the queue during the period, as they stood at its end. Queued GPU-hours are those within it.
-with dated as (
+with period as (
+    select cluster, timezone(timezone, $first_day::timestamp) as from_at, timezone(timezone, ($last_day + 1)::timestamp) as to_at
+    from clusters
+),
+
+dated as (
     select
-        runs.*,
-        timezone(timezone, $first_day::timestamp) as from_at,
-        timezone(timezone, ($last_day + 1)::timestamp) as to_at,
+        runs.*, from_at, to_at,
         case when counted_at >= to_at then to_at else counted_at end as until_at
     from job_demand as runs
-    inner join clusters using (cluster)
+    inner join period using (cluster)
     where $names and $chosen
 ),
 in_period as (
@@ -23,4 +26,3 @@ from in_period as runs
 where $outcomes
 group by $keys
 order by $order
-limit 40

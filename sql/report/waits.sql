@@ -4,4 +4,3 @@ from job_waits as runs
 where $runs
 group by $name
 order by $order
-limit 20

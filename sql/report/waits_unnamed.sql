@@ -5,4 +5,3 @@ anti join (select run_id from job_requests where gpu_model <> 'unknown') using (
 where gpu_model is not null and $runs
 group by gpu_model
 order by count(*) desc, gpu_model
-limit 20

@@ -1,38 +1,58 @@
 """The report's budgets: how each stands at the end of the period, and how it got there."""
 
-from datetime import date
+from typing import Any, NamedTuple
 
 from jobledger.reports.budgets import days_text, outlook_text
 from jobledger.reports.overview import plots
 from jobledger.reports.overview.cells import shown
 from jobledger.reports.overview.queries import Queries
+from jobledger.reports.overview.scope import Scope
 from jobledger.reports.overview.sections import Panel
 from jobledger.reports.totals import has_table
 from jobledger.reports.usage import Selection
-from jobledger.store.database import Connection, sql_text
+from jobledger.store.database import sql_text
 
 # Those that run out first. The table has them all.
 MAX_CHARTS = 12
 
 
-def budget_panels(
-    connection: Connection, queries: Queries, selection: Selection, first: date | None, last: date | None
-) -> list[Panel]:
+class Budgets(NamedTuple):
+    table: Panel
+    # By the budget's place in the table.
+    charts: dict[int, Panel]
+    # For the page's script, which shows those of the groups in view.
+    summaries: list[dict[str, Any]]
+
+
+def budgets_of(scope: Scope, queries: Queries, groups: list[str | None]) -> Budgets | None:
     """A page on a user, an account, a partition or a phase has none, since a budget is more than those."""
-    if not (first and last and has_table(connection, "budget_grants")) or selection.names().keys() - {
-        "cluster",
-        "group_name",
-    }:
-        return []
-    parts = {"first": f"date '{first}'", "last": f"date '{last}'"}
-    table = queries.run("budgets", owners=_owners(selection, parts["last"]), **parts)
-    panels = [Panel("Granted and used", table)]
-    for budget in table.records()[:MAX_CHARTS]:
+    narrowed_by = scope.selection.names().keys() - {"cluster", "group_name"}
+    if narrowed_by or not scope.period or not has_table(scope.connection, "budget_grants"):
+        return None
+    parts = {name: f"date '{day}'" for name, day in zip(("first", "last"), scope.period, strict=True)}
+    table = queries.run("budgets", owners=_owners(scope.selection, parts["last"]), **parts)
+    if not table.rows:
+        return None
+    charts = {}
+    for place, budget in enumerate(table.records()[:MAX_CHARTS]):
         days = queries.run("burn_down", number=str(budget["number"]), **parts)
-        title = ", ".join(filter(None, [budget["group_name"], days_text(budget), outlook_text(budget)]))
+        title = [f"{budget['group_name']}, in {budget['unit']}", days_text(budget), outlook_text(budget)]
         if days.rows:
-            panels.append(Panel(shown("", title), days, plots.burn_down(days, budget)))
-    return panels
+            charts[place] = Panel(
+                shown("", ", ".join(filter(None, title))), days, plots.burn_down(days, budget)
+            )
+    query = "select unit, list(group_name) from (select group_name, unnest(units) as unit from organisation_history) group by unit"
+    members = dict(scope.connection.execute(query).fetchall())
+    summaries = [
+        {
+            "name": shown("", budget["group_name"]),
+            "groups": sorted({shown("", name) for name in members.get(budget["group_name"], [])} & set(groups)),
+            "isAtRisk": budget["outlook"] in ("spent", "runs out"),
+            "outlook": outlook_text(budget),
+        }
+        for budget in table.records()
+    ]
+    return Budgets(Panel("Granted and used", table), charts, summaries)
 
 
 def _owners(selection: Selection, last: str) -> str:

@@ -4,13 +4,15 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 import xxhash
 
 from jobledger.config import Report
-from jobledger.reports.freshness import behind_lines, missing_days
+from jobledger.reports.freshness import missing_days
 from jobledger.reports.overview.periods import in_period
+from jobledger.reports.overview.scope import Scope
 from jobledger.reports.totals import ensure_totals
 from jobledger.reports.usage import DIMENSIONS, WITH_DEPARTMENT, Selection
 from jobledger.store.database import Connection, open_published
@@ -29,13 +31,12 @@ def write_reports(
 
     with open_published(warehouse) as connection:
         ensure_totals(connection)
-        selection = in_period(connection, selection, period)
+        selection = in_period(connection, selection, period, date.today())
         manifest = load_manifest(warehouse)
         gaps = missing_days(connection, manifest)
         for path, own in _each(connection, selection, output, per) if per else [(output, selection)]:
             path.parent.mkdir(parents=True, exist_ok=True)
-            page = report_page(connection, own, gaps, behind_lines(manifest, own.clusters))
-            write_atomically(path, page.encode())
+            write_atomically(path, report_page(Scope(connection, own), manifest, gaps).encode())
             yield path
 
 

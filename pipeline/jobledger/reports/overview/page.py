@@ -2,78 +2,66 @@
 
 import base64
 import io
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from jobledger.formats.numbers import format_hours
+from jobledger.reports.budgets import METHOD
 from jobledger.reports.formats import write_csv_rows
-from jobledger.reports.freshness import gaps_within
+from jobledger.reports.freshness import behind_lines
+from jobledger.reports.html.charts import COLOURS
 from jobledger.reports.html.page import render_page
-from jobledger.reports.overview import cells
-from jobledger.reports.overview.burn_down import budget_panels
-from jobledger.reports.overview.periods import days_with_usage, period_before, period_text, step_of
+from jobledger.reports.overview import cells, plots
+from jobledger.reports.overview.burn_down import budgets_of
+from jobledger.reports.overview.notes import notes_of
 from jobledger.reports.overview.queries import Queries, Result
-from jobledger.reports.overview.sections import Panel, Sections
-from jobledger.reports.usage import SelectedUsage, Selection
-from jobledger.store.database import Connection
-
-_HEADLINES = (
-    "gpu_hours",
-    "h200_hours",
-    "cpu_hours",
-    "user_count",
-    "occupancy",
-    "median_wait_seconds",
-    "gpu_efficiency",
-    "cost",
-)
+from jobledger.reports.overview.scope import Scope
+from jobledger.reports.overview.sections import Panel, details_of
+from jobledger.reports.overview.sums import Sums, day_number, sums_of
+from jobledger.reports.usage import Selection
+from jobledger.store.manifest import Manifest
 
 
-def report_page(
-    connection: Connection, selection: Selection, gaps: dict[str, set[date]], behind: list[str]
-) -> str:
-    """`gaps` has each cluster's missing days, and `behind` a line for each whose pull fails."""
-    known = days_with_usage(connection, selection)
-    first, last = _bounds(selection, known) if known else (selection.first_day, selection.last_day)
-    step = step_of(max(first, known[0]), min(last, known[1])) if known and first and last else "day"
-    earlier, comparison = _comparison(selection, known, gaps) if known else (None, "")
-    queries = Queries(connection, selection, step, earlier)
-    [(currency, clusters, has_departments)] = connection.execute(
-        "select any_value(currency), list(cluster order by cluster), "
-        "exists (from organisation_history where len(units) > 1) from clusters"
+def report_page(scope: Scope, manifest: Manifest, gaps: dict[str, set[date]]) -> str:
+    """`gaps` has each cluster's missing days."""
+    selection, queries = scope.selection, Queries(scope.connection, scope.selection)
+    [(currency, has_departments)] = scope.connection.execute(
+        "select any_value(currency), exists (from organisation_history where len(units) > 1) from clusters"
     ).fetchall()
-    clusters = list(selection.clusters) or clusters or []
-
-    before = Queries(connection, earlier).run("headline") if earlier else None
-
-    budgets = budget_panels(connection, queries, selection, first, last)
-    contents = Sections(queries, selection, step, currency, budgets, has_departments=has_departments)
-    sections = list(contents)
-    headline = queries.run("headline")
-    usage = SelectedUsage(connection, selection)
-    notes = [
-        *usage.unpriced_caveats(),
-        *_left_out(queries, headline),
-        *usage.caveats(of_weights=False),
-    ]
+    clusters, sums = _clusters(scope), sums_of(scope)
+    has_gpus = sums.has("usage", "gpu_hours") if sums.has("usage", "cpu_hours") else _ever_has_gpus(scope)
+    budgets, details = budgets_of(scope, queries, sums.names["group"]), details_of(scope, queries)
+    panels = [panel for section in details for panel in section.panels]
+    panels += budgets.charts.values() if budgets else []
     names = [name for column, names in selection.names().items() if column != "cluster" for name in names]
     names += selection.departments
     return render_page(
         "report.html",
-        {panel.chart.id: panel.chart for section in sections for panel in section.panels if panel.chart},
+        {
+            "usage": plots.stacked_bars("usage", 250),
+            "occupancy": plots.stacked_bars("occupancy", 200, "0.[0]%"),
+            "waste": plots.stacked_bars("waste", 200),
+            **{panel.chart.id: panel.chart for panel in panels if panel.chart},
+        },
         title=cells.shown("", f"Usage by {', '.join(names)}" if names else "Cluster usage"),
-        period=period_text(first, last) if first and last else "No dated usage",
-        clusters=clusters,
-        behind=behind,
-        comparison=comparison,
-        headline=headline,
-        tiles=list(_tiles(headline, before)),
-        sections=sections,
-        unstarted_count=contents.unstarted_count,
-        notes=notes,
-        notices=Panel("Over all of the history", queries.run("notices")),
+        period=scope.period_text,
+        clusters=[cells.shown("", name) for name in clusters],
+        behind=behind_lines(manifest, clusters if scope.is_private else selection.clusters),
+        about=_about(scope, sums, {name: days for name, days in scope.covered_days(gaps) if name in clusters})
+        | {
+            "currency": cells.shown("", currency or ""),
+            "hasGpus": has_gpus,
+            "hasDepartments": has_departments,
+            "budgets": budgets.summaries if budgets else [],
+        },
+        packed_sums=sums.packed(),
+        headline=queries.run("headline").records()[0],
+        budgets=budgets,
+        budget_method=METHOD,
+        details=details,
+        notes=list(notes_of(scope, queries)),
+        notices=None if scope.is_private else Panel("Over all of the history", queries.run("notices")),
+        has_gpus=has_gpus,
         heading=lambda column: cells.heading(column, currency),
         shown=cells.shown,
         is_lower_bound=cells.is_lower_bound,
@@ -82,56 +70,35 @@ def report_page(
     )
 
 
-def _comparison(
-    selection: Selection, known: tuple[date, date], gaps: dict[str, set[date]]
-) -> tuple[Selection | None, str]:
-    """The period before, and what to know of it. `known` are the first and last day with usage."""
-    first, last = _bounds(selection, known)
-    earlier, sentences = None, ["There is no earlier period to compare with."]
-    if known[0] < first:
-        days = period_before(first, last)
-        earlier, sentences = (
-            replace(selection, first_day=days[0], last_day=days[1]),
-            [f"Changes are against {period_text(*days)}."],
-        )
-        sentences += gaps_within(gaps, earlier)
-        if known[0] > days[0]:
-            sentences.append(f"The data begins on {period_text(known[0], known[0])}.")
-    if last > known[1]:
-        sentences.append(f"The data ends on {period_text(known[1], known[1])}.")
-    return earlier, " ".join(sentences + gaps_within(gaps, selection))
+def _clusters(scope: Scope) -> list[str]:
+    """Those that were asked for; else those that the selection has ever used; else all."""
+    condition, parameters = replace(scope.selection, first_day=None, last_day=None).where()
+    [(used, every)] = scope.connection.execute(
+        f"select (select list(distinct cluster) from usage_daily where {condition}), (select list(cluster) from clusters)",
+        parameters,
+    ).fetchall()
+    return sorted(scope.selection.clusters or used or every or [])
 
 
-def _bounds(selection: Selection, known: tuple[date, date]) -> tuple[date, date]:
-    first = selection.first_day or min(known[0], selection.last_day or date.max)
-    return first, selection.last_day or max(known[1], first)
+def _ever_has_gpus(scope: Scope) -> bool:
+    condition, parameters = Selection(clusters=scope.selection.clusters).where()
+    query = f"select 1 from usage_totals where gpu_hours > 0 and {condition} limit 1"
+    return bool(scope.connection.execute(query, parameters).fetchall())
 
 
-def _tiles(headline: Result, before: Result | None) -> Iterator[dict[str, Any]]:
-    [now], [then] = headline.records(), before.records() if before else [{}]
-    for column in _HEADLINES:
-        change = cells.change(column, now[column], then.get(column))
-        yield {"column": column, "value": now[column], "before": then.get(column), "change": change}
-
-
-def _left_out(queries: Queries, headline: Result) -> Iterator[str]:
-    [figures], [left] = headline.records(), queries.run("left_out").records()
-    if figures["cost"] is None and figures["gpu_hours"] is not None:
-        yield "There is no cost without `rates` in money under `[cost]` in the settings."
-    elif left["has_other_units"]:
-        yield "The cost leaves out what is charged in other units than money."
-    if figures["occupancy"] is not None and left["unplaced_gpu_hours"]:
-        yield f"Occupancy leaves out {format_hours(left['unplaced_gpu_hours'])} GPU-hours on models whose capacity is not known."
-    if figures["measured_gpu_hours"]:
-        yield f"GPU efficiency speaks for the {format_hours(figures['measured_gpu_hours'])} GPU-hours that were measured."
-    if left["unpowered_gpu_hours"]:
-        yield f"Energy leaves out {format_hours(left['unpowered_gpu_hours'])} GPU-hours on models of unknown power."
-    if left["node_measured_kwh"]:
-        yield f"{left['node_measured_kwh']:,.1f} kWh are sacct's, for whole nodes: too much for jobs that shared one."
-    if left["kwh_without_carbon"]:
-        yield f"Carbon leaves out {left['kwh_without_carbon']:,.1f} kWh for want of `grid_grams_per_kwh` in the settings."
-    if left["overfull_hour_count"]:
-        yield f"In {left['overfull_hour_count']:,} hours, jobs held more GPUs of a model than its capacity. Check that."
+def _about(scope: Scope, sums: Sums, covered_days: dict[str, list[int]]) -> dict[str, Any]:
+    """What the page's script must know of the sums."""
+    is_all_time = not (scope.selection.first_day or scope.selection.last_day)
+    return {
+        "names": sums.names,
+        "period": list(map(day_number, scope.period)) if scope.period else None,
+        "isAllTime": is_all_time,
+        "dataBegins": day_number(scope.known[0]) if scope.known else None,
+        "slices": [list(map(day_number, days)) for days in scope.slices],
+        "coveredDays": [[cells.shown("", name), days] for name, days in covered_days.items()],
+        "isPrivate": scope.is_private,
+        "colours": COLOURS,
+    }
 
 
 def _csv_address(result: Result) -> str:

@@ -18,16 +18,24 @@ def days_with_usage(connection: Connection, selection: Selection) -> tuple[date,
     return (first, last) if first else None
 
 
-def in_period(connection: Connection, selection: Selection, period: str) -> Selection:
-    """Named periods count from the last day with usage, so that they suit old data too."""
+def in_period(connection: Connection, selection: Selection, period: str, today: date) -> Selection:
+    """Named periods follow the data, so that they suit old data too."""
     if period == "all" or not (known := days_with_usage(connection, selection)):
         return selection
-    last = known[1].replace(day=1) - DAY if period == "last-month" else known[1]
+    last = last_month_end(known[1], today) if period == "last-month" else known[1]
     return replace(
         selection,
         first_day=last - 29 * DAY if period == "last-30-days" else last.replace(day=1),
         last_day=last,
     )
+
+
+def last_month_end(last_with_usage: date, today: date) -> date:
+    """That of the month before today's. If the data ends before that month, that of its own last whole one."""
+    by_calendar = today.replace(day=1) - DAY
+    if last_with_usage >= by_calendar.replace(day=1):
+        return by_calendar
+    return (last_with_usage + DAY).replace(day=1) - DAY
 
 
 def period_before(first: date, last: date) -> tuple[date, date]:
@@ -44,9 +52,3 @@ def period_text(first: date, last: date) -> str:
     if first == last.replace(day=1) and (last + DAY).day == 1:
         return f"{first:%B %Y}"
     return f"{first.day} {first:%b %Y} to {last.day} {last:%b %Y}"
-
-
-def step_of(first: date, last: date) -> str:
-    """What one bar of a chart stands for."""
-    days = (last - first).days
-    return "day" if days < 100 else "week" if days < 400 else "month"

@@ -1,20 +1,25 @@
 """The report's charts."""
 
-import itertools
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
-from bokeh.models import ColumnDataSource, DatetimeTickFormatter, HoverTool, NumeralTickFormatter
+from bokeh.models import (
+    ColumnDataSource,
+    CustomJS,
+    DatetimeTickFormatter,
+    HoverTool,
+    NumeralTickFormatter,
+    Range1d,
+    TapTool,
+)
 from bokeh.palettes import Viridis256
 from bokeh.transform import log_cmap
 
 from jobledger.reports.html.charts import COLOURS, INK, Chart, new_chart
-from jobledger.reports.overview.cells import is_share, shown
+from jobledger.reports.overview.cells import shown
 from jobledger.reports.overview.queries import Result
 
-_STEP_DAYS = {"day": 1, "week": 7, "month": 30}
-_STEP_TITLES = {"day": "%a %d %b %Y", "week": "Week of %d %b %Y", "month": "%B %Y"}
 _CELL = 10**0.1
 
 
@@ -22,59 +27,27 @@ def _ms(day: date) -> float:
     return datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp() * 1000
 
 
-def _over_days(y_label: str) -> Any:
-    chart: Any = new_chart("", y_label, x_axis_type="datetime")
+def _over_days(y_label: str, height: int, days: Range1d) -> Any:
+    chart: Any = new_chart("", y_label, height, x_axis_type="datetime", x_range=days)
     chart.xaxis.formatter = DatetimeTickFormatter(
-        hours="", days="%d %b", months="%b %Y", strip_leading_zeros=["days"]
+        hourmin="%H:%M", hours="%H:%M", days="%d %b", months="%b %Y", strip_leading_zeros=["days"]
     )
     chart.xaxis.ticker.desired_num_ticks = 5
     return chart
 
 
-def over_time(result: Result, y_label: str, step: str, colours: Mapping[str, str]) -> Chart:
-    """From rows of period, series and value: lines for shares, and stacked bars for amounts."""
-    _, series_column, column = result.columns[:3]
-    chart: Any = _over_days(y_label)
-    series: dict[str, dict[date, float]] = {}
-    for day, name, value, *_ in result.rows:
-        series.setdefault(shown(series_column, name), {})[day] = value or 0
-    tops: dict[date, float] = {}
-    ranked = sorted(series, key=lambda name: (name not in colours, [*colours, name].index(name)))
-    spare_colours = itertools.cycle(reversed(COLOURS) if colours.keys() & series.keys() else COLOURS)
-    for name in ranked:
-        values, colour = series[name], colours.get(name) or next(spare_colours)
-        data: Any = {
-            "x": list(map(_ms, values)),
-            "y": list(values.values()),
-            "period": [f"{day:{_STEP_TITLES[step]}}" for day in values],
-            "text": [f"{name}: {shown(column, value)}" for value in values.values()],
-        }
-        if is_share(column):
-            source = ColumnDataSource(data)
-            chart.line("x", "y", source=source, color=colour, line_width=2)
-            chart.scatter("x", "y", source=source, color=colour, size=4, name="pointed", hit_dilation=4)
-        else:
-            data["bottom"] = [tops.get(day, 0) for day in values]
-            tops |= {day: tops.get(day, 0) + value for day, value in values.items()}
-            data["y"] = [tops[day] for day in values]
-            width = timedelta(0.8 * _STEP_DAYS[step]) / timedelta(milliseconds=1)
-            chart.vbar(
-                "x",
-                width,
-                "y",
-                "bottom",
-                source=ColumnDataSource(data),
-                color=colour,
-                line_width=0,
-                name="pointed",
-            )
-        chart.tags.append((name, colour))
-    if is_share(column):
-        chart.yaxis.formatter = NumeralTickFormatter(format="0%")
-        chart.y_range.end = 1.03 * max(1, *(row[2] for row in result.rows))
-    chart.x_range.range_padding = 0.02
+def stacked_bars(name: str, height: int, tick_format: str = "0,0.[00]") -> Chart:
+    """Empty. The page's script finds its parts by their names, and fills them for each view."""
+    chart = _over_days("", height, Range1d(0, 86_400_000, name=f"{name}-x"))
+    chart.y_range = Range1d(0, 1, name=f"{name}-y")
+    chart.yaxis.formatter = NumeralTickFormatter(format=tick_format)
+    columns = ("left", "right", "top", "bottom", "colour", "period", "text", "address")
+    source = ColumnDataSource({column: [] for column in columns}, name=f"{name}-bars")
+    bars = chart.quad("left", "right", "top", "bottom", source=source, fill_color="colour", line_color=None)
+    follow = CustomJS(code="followBar(cb_data.source)")
     chart.add_tools(
-        HoverTool(tooltips="@period<br><b>@text</b>", renderers=list(chart.select(name="pointed")))
+        HoverTool(tooltips="@period<br><b>@text</b>", renderers=[bars]),
+        TapTool(callback=follow, renderers=[bars]),
     )
     finished: Chart = chart
     return finished
@@ -82,7 +55,11 @@ def over_time(result: Result, y_label: str, step: str, colours: Mapping[str, str
 
 def burn_down(days: Result, budget: Mapping[str, Any]) -> Chart:
     """From rows of a day and what remains at its end. The forecast goes on to the day on which nothing does."""
-    chart: Any = _over_days(shown("", budget["unit"]))
+    last_day, remaining = days.rows[-1]
+    has_forecast = budget["outlook"] in ("runs out", "lasts")
+    end = (budget["runs_out_on"] or budget["to_day"]) if has_forecast else None
+    first_day = min(days.rows[0][0], last_day - timedelta(1))
+    chart = _over_days("", 200, Range1d(_ms(first_day), _ms(max(end or last_day, last_day))))
     data: Any = {
         "x": [_ms(day) for day, _ in days.rows],
         "y": [remaining for _, remaining in days.rows],
@@ -90,8 +67,7 @@ def burn_down(days: Result, budget: Mapping[str, Any]) -> Chart:
     }
     line = chart.line("x", "y", source=ColumnDataSource(data), color=COLOURS[0], line_width=2)
     chart.tags.append(("Remaining", COLOURS[0]))
-    last_day, remaining = days.rows[-1]
-    if budget["outlook"] in ("runs out", "lasts") and (end := budget["runs_out_on"] or budget["to_day"]):
+    if end:
         at_end = max(remaining - budget["burn_per_day"] * (end - last_day).days, 0)
         chart.line(
             [_ms(last_day), _ms(end)], [remaining, at_end], color=COLOURS[1], line_width=2, line_dash="dashed"

@@ -24,35 +24,39 @@ class Result:
 
 
 class Queries:
-    def __init__(
-        self,
-        connection: Connection,
-        selection: Selection,
-        step: str = "day",
-        earlier: Selection | None = None,
-    ) -> None:
-        self._connection, self.has_earlier = connection, earlier is not None
+    def __init__(self, connection: Connection, selection: Selection) -> None:
+        self.connection = connection
         # An older release may have built the database.
         self.has_demand = has_table(connection, "job_requests")
+        any_day = replace(selection, first_day=None, last_day=None)
         self._parts = {
             "days": _written_out(*selection.where()),
-            "days_before": _written_out(*earlier.where()) if earlier else "false",
+            "any_day": _written_out(*any_day.where()),
             "with_department": WITH_DEPARTMENT,
-            "runs": _written_out(*selection.where_counted()),
-            "names": _written_out(*replace(selection, first_day=None, last_day=None).where_counted()),
+            "runs": f"{_near(selection, 'counted_at', 'counted_at')}{_written_out(*selection.where_counted())}",
+            "is_near": _near(selection, "began_at", "counted_at") + "true",
+            "names": _written_out(*any_day.where_counted()),
+            "names_but_department": _written_out(*replace(any_day, departments=()).where()),
             "first_day": _day(selection.first_day),
             "last_day": _day(selection.last_day),
             "clusters": _written_out(*Selection(clusters=selection.clusters).where()),
             "cluster_days": _written_out(
                 *Selection(selection.first_day, selection.last_day, selection.clusters).where()
             ),
-            "step": "usage_date" if step == "day" else f"date_trunc('{step}', usage_date)::date",
         }
 
+    def text(self, file: str, **parts: str) -> str:
+        return Template(read_sql(f"report/{file}.sql")).substitute(self._parts | parts).strip()
+
     def run(self, file: str, **parts: str) -> Result:
-        sql = Template(read_sql(f"report/{file}.sql")).substitute(self._parts | parts).strip()
-        result = self._connection.execute(sql)
+        result = self.connection.execute(sql := self.text(file, **parts))
         return Result(sql, columns_of(result), result.fetchall())
+
+
+def _near(selection: Selection, begin: str, end: str) -> str:
+    """A rough test, in any zone, that spares a report on a month the work of ten years."""
+    tests = [(selection.first_day, f"{end} >= {{}} - 2 and "), (selection.last_day, f"{begin} < {{}} + 3 and ")]
+    return "".join(test.format(_day(day)) for day, test in tests if day)
 
 
 def _day(day: date | None) -> str:

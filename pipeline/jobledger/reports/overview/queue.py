@@ -9,6 +9,7 @@ _MOST_FIRST = "count(*) desc, "
 class QueueTables:
     def __init__(self, queries: Queries) -> None:
         self._queries = queries
+        queries.run("queue_once")
 
     def waits_by_partition(self) -> Result:
         return self._run("partition_name", _WAITS, _MOST_FIRST + "partition_name", chosen="is_first_model")

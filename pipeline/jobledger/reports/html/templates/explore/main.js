@@ -1,0 +1,76 @@
+// Draws the view that the address names, whenever that changes.
+function emptyText(view, hasData) {
+  const strange = Object.entries(view.filters).find(([dimension, name]) => !about.names[dimension].includes(name));
+  if (strange) return `This report has no ${lowered(strange[0])} named ${nameText(...strange)}.`;
+  return hasData ? "" : view.days ? `There is no data for ${periodText(view.days)}.` : "There is no data.";
+}
+
+function drawControls(view) {
+  byId("measure").value = view.measure;
+  byId("by").value = view.by;
+  if (!view.days) return;
+  byId("period").value = view.days.join();
+  if (!byId("period").value) byId("period").value = "";
+  ["from", "to"].forEach((id, at) => {
+    // A date that is being typed is left alone.
+    if (document.activeElement !== byId(id)) byId(id).value = isoOf(view.days[at]);
+  });
+}
+
+function draw() {
+  const view = viewOf(location.hash);
+  const focused = document.activeElement.closest("section");
+  const isWhole = isSame(view.days, OPENING.days);
+  const part = partOf(view.filters, view.days, isWhole && about.isAllTime);
+  const isCovered = (days) => days && coverageOf(view.filters, days).length > 0;
+  const earlierDays = view.days && daysBefore(view.days);
+  const before = isCovered(earlierDays) ? partOf(view.filters, earlierDays, false) : null;
+  const empty = emptyText(view, isCovered(view.days) || part.rows.usage.some((row) => tables.usage.cpu_hours[row] !== 0));
+  const isNarrowed = !isWhole || Object.keys(view.filters).length > 0;
+  drawControls(view);
+  drawHeading(view);
+  byId("empty").textContent = empty;
+  byId("empty").hidden = !empty;
+  byId("figures").hidden = byId("save").disabled = Boolean(empty);
+  byId("details").hidden = isNarrowed;
+  byId("details-hidden").hidden = !isNarrowed || !byId("details").querySelector("details");
+  if (!empty) {
+    const [now, then] = [totalsOf(part), before && totalsOf(before)];
+    byId("comparison").textContent = comparisonText(view, before);
+    drawTiles(view, part, now, then);
+    drawUsage(view, part, before);
+    drawOtherDimensions(view, part);
+    drawBreakdown(view, part, before);
+    drawRuns(view, part);
+    drawWaste(view, part, before, now, then);
+    drawOccupancy(view, part, now);
+    drawWaits(view, part);
+    drawBudgets(view, part);
+  }
+  // The link that was followed is gone, and the keyboard would start again from the top.
+  if (focused && !focused.contains(document.activeElement)) (focused.checkVisibility() ? focused : byId("in-view")).focus({ preventScroll: true });
+  document.body.dataset.view = addressOf(view);
+}
+
+function offer(id, choices, changeOf) {
+  byId(id).append(...choices.map(([label, value]) => new Option(label, value)));
+  byId(id).addEventListener("change", ({ target }) => {
+    if (target.value && target.validity.valid) location.hash = addressOf({ ...viewOf(location.hash), ...changeOf(target.value) });
+  });
+}
+
+const headed = (columns) => columns.map((column) => [HEADINGS[column], column]);
+const chosenDays = () => viewOf(location.hash).days;
+offer("measure", headed(MEASURES), (measure) => ({ measure }));
+offer("by", headed(DIMENSIONS), (by) => ({ by, hasAllRows: false }));
+offer("period", periodChoices(), (days) => ({ days: days.split(",").map(Number) }));
+offer("from", [], (iso) => ({ days: [dayOf(iso), Math.max(dayOf(iso), chosenDays()[1])] }));
+offer("to", [], (iso) => ({ days: [Math.min(dayOf(iso), chosenDays()[0]), dayOf(iso)] }));
+for (const id of ["period", "from", "to"]) byId(id).parentElement.hidden = !HELD;
+for (const id of HELD ? ["from", "to"] : []) {
+  Object.assign(byId(id), { min: isoOf(HELD[0]), max: isoOf(HELD[1]), onblur: () => drawControls(viewOf(location.hash)) });
+}
+byId("explorer").hidden = false;
+await chartsDrawn;
+addEventListener("hashchange", draw);
+draw();
