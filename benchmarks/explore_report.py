@@ -37,7 +37,7 @@ _CLICKS = {
     "a GPU model": ("#occupancy-tables td a", None),
     "its filter off": (".chip", None),
     "split by user again": ("#by", "user"),
-    "all 1,000 users": ("#breakdown tfoot a", None),
+    "150 users in the table": ("#breakdown tfoot a", None),
     "start over": (".reset", None),
     "the last 30 days": ("#period", "last"),
     "the whole year": (".reset", None),

@@ -28,17 +28,20 @@ function byBar(step, days) {
 }
 
 // The largest names, each with its sums by bar, and then the rest as one.
-function stacksOf(table, rows, column, nameKey, barKey) {
-  const dated = rows.filter((row) => table.day[row] !== null && table[column][row]);
-  const ranked = [...sumBy(table, dated, [column], nameKey)].sort(([, one], [, other]) => other[column] - one[column]);
+function stacksOf(daily, summed, column, nameKey, barKey) {
+  const ranked = [...sumBy(summed, [column], nameKey)].filter(([, sums]) => sums[column]);
+  ranked.sort(([, one], [, other]) => other[column] - one[column]);
   const own = ranked.slice(0, ranked.length > MAX_STACKED + 1 ? MAX_STACKED : undefined).map(([name]) => name);
-  const stacks = own.map((name) => ({ name, rows: [] }));
-  const [places, rest] = [new Map(own.map((name, at) => [name, stacks[at]])), { restCount: ranked.length - own.length, rows: [] }];
-  for (const row of dated) (places.get(nameKey(table, row)) ?? rest).rows.push(row);
-  return [...stacks, ...(rest.restCount ? [rest] : [])].map((stack) => ({
-    ...stack,
-    values: new Map([...sumBy(table, stack.rows, [column], barKey)].map(([hour, sums]) => [hour, sums[column]])),
-  }));
+  const stacks = [...own.map((name) => ({ name })), ...(own.length < ranked.length ? [{ isRest: true }] : [])];
+  const [places, values] = [new Map(own.map((name, place) => [name, place])), daily.table[column]];
+  const dated = where(daily, (table, row) => table.day[row] !== null && values[row]);
+  const keyOf = (table, row) => barKey(table, row) * (MAX_STACKED + 1) + (places.get(nameKey(table, row)) ?? MAX_STACKED);
+  for (const stack of stacks) stack.values = new Map();
+  for (const [key, sums] of sumBy(dated, [column], keyOf)) {
+    const hour = Math.floor(key / (MAX_STACKED + 1));
+    stacks[key - hour * (MAX_STACKED + 1)].values.set(hour, sums[column]);
+  }
+  return stacks;
 }
 
 // `dimension` names what is stacked. The axis spans the view's whole period, whichever days have bars.
@@ -46,8 +49,8 @@ function drawBars(id, view, { title, step, stacks, column, dimension, leastTop =
   const data = { left: [], right: [], bottom: [], top: [], colour: [], period: [], text: [], address: [] };
   const [tops, records, legend] = [new Map(), [], []];
   stacks.forEach((stack, place) => {
-    const isName = !stack.restCount && dimension !== "kind";
-    const label = stack.restCount ? "Others" : isName ? nameText(dimension, stack.name) : WASTE_KINDS[stack.name];
+    const isName = !stack.isRest && dimension !== "kind";
+    const label = stack.isRest ? "Others" : isName ? nameText(dimension, stack.name) : WASTE_KINDS[stack.name];
     const [colour, address] = [about.colours[place], isName && !(dimension in view.filters) ? addressInto(view, dimension, stack.name) : ""];
     const swatch = element("i", {});
     swatch.style.background = colour;

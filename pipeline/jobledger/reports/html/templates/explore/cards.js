@@ -1,5 +1,7 @@
 // The cards below the totals. Each is drawn anew for every view.
-const MAX_ROWS = 20;
+const FEW_ROWS = 20;
+// A browser lays out longer tables too slowly. The CSV has every row.
+const MANY_ROWS = 150;
 const MAX_LEADERS = 5;
 const MAX_RUNS = 10;
 const plural = (dimension) => `${lowered(dimension)}s`;
@@ -27,11 +29,11 @@ function addedUp(rows, columns) {
 }
 
 // The first rows, each with its link, and one row for the rest, so that the table still adds up.
-function shortened(view, dimension, rows, count, addressOfAll) {
+function shortened(view, dimension, rows, count, addressOfMore) {
   const rest = rows.length > count + 1 ? rows.slice(count) : [];
   const canFilter = dimension !== "kind" && !(dimension in view.filters);
   const linked = (row) => ({ ...row, links: canFilter ? { [dimension]: addressInto(view, dimension, row.key) } : {} });
-  const others = { ...addedUp(rest, Object.keys(NO_USAGE)), [dimension]: `${WHOLE.format(rest.length)} others`, links: { [dimension]: addressOfAll } };
+  const others = { ...addedUp(rest, Object.keys(NO_USAGE)), [dimension]: `${WHOLE.format(rest.length)} others`, links: { [dimension]: addressOfMore } };
   return { rows: rows.slice(0, rows.length - rest.length).map(linked), footer: rest.length ? [others] : [] };
 }
 
@@ -39,7 +41,7 @@ function leadersFigure(view, dimension, measure, columns, part, before, keyOf = 
   const earlier = columns.includes("change") && before ? measureBy(before, measure, keyOf) : null;
   const rows = rankedRows(view, dimension, measure, measureBy(part, measure, keyOf), earlier).filter((row) => row[measure] !== 0 || row.before);
   const all = [dimension, measure, ...columns.filter((column) => earlier || column === "share")];
-  const shownRows = shortened(view, dimension, rows, count, addressOf({ ...view, measure, by: dimension, hasAllRows: true }));
+  const shownRows = shortened(view, dimension, rows, count, addressOf({ ...view, measure, by: dimension, hasManyRows: true }));
   const csv = csvButton(`${measure}-by-${dimension}`, view, all, rows);
   return figureOf(`By ${lowered(dimension)}`, csv, rows.length ? tableOf({ columns: all, bar: measure, ...shownRows }) : lead("None."));
 }
@@ -49,9 +51,11 @@ function drawUsage(view, part, before) {
   byId("leaders").replaceChildren(leadersFigure(view, by, measure, ["share", "change"], part, before, byName(by), MAX_STACKED));
   byId("usage-chart").hidden = !view.days;
   if (!view.days) return;
-  const table = tables.hours?.[measure] ? "hours" : tableWith(measure);
-  const step = stepOf(view.days, table === "hours");
-  const stacks = stacksOf(tables[table], part.rows[table], measure, byName(by), byBar(step, view.days));
+  const [table, hasHours] = [tableWith(measure), Boolean(tables.hours?.[measure])];
+  const step = stepOf(view.days, hasHours);
+  // The hours have the groups that their runs began in, so they rank themselves.
+  const [daily, summed] = hasHours ? [part.daily.hours, part.daily.hours] : [part.daily[table], part.summed[table]];
+  const stacks = stacksOf(daily, summed, measure, byName(by), byBar(step, view.days));
   drawBars("usage", view, { title: HEADINGS[measure], step, stacks, column: measure, dimension: by });
 }
 
@@ -67,8 +71,8 @@ function drawBreakdown(view, part, before) {
   const efficiencies = ["gpu_efficiency", "cpu_efficiency"].filter((column) => rows.some((row) => row[column] != null));
   const minor = [...MEASURES.filter((column) => column !== measure), ...efficiencies];
   const columns = [by, measure, "share", ...(before ? ["before", "change"] : []), ...minor];
-  const short = shortened(view, by, rows, view.hasAllRows ? Infinity : MAX_ROWS, addressOf({ ...view, hasAllRows: true }));
-  const count = short.footer.length ? `${MAX_ROWS} of ${WHOLE.format(rows.length)}` : `All ${WHOLE.format(rows.length)}`;
+  const short = shortened(view, by, rows, view.hasManyRows ? MANY_ROWS : FEW_ROWS, !view.hasManyRows && addressOf({ ...view, hasManyRows: true }));
+  const count = short.footer.length ? `${short.rows.length} of ${WHOLE.format(rows.length)}` : `All ${WHOLE.format(rows.length)}`;
   short.footer.push({ ...addedUp(rows, Object.keys(NO_USAGE)), [by]: "Total" });
   const csv = csvButton(`${measure}-by-${by}`, view, columns, rows);
   byId("save").onclick = csv.onclick;
@@ -93,7 +97,7 @@ function drawRuns(view, part) {
   const minor = isWaste ? [...names.slice(1, 2), "advice"] : [...names.slice(1), "started_on", "state"];
   const columns = ["job_id", "job_name", ...names.slice(0, 1), measure, ...(isWaste ? ["evidence"] : []), ...minor];
   const mayLack = bound > (runs.length === MAX_RUNS ? runs.at(-1)[measure] : 0);
-  byId("runs").hidden = !rows.length && !(mayLack && part.rows.usage.length);
+  byId("runs").hidden = !rows.length && !(mayLack && part.daily.usage.rows.length);
   byId("runs").replaceChildren(
     element("h2", {}, `Largest runs, by ${lowered(measure)}`, csvButton("largest-runs", view, columns, rows)),
     lead(
@@ -124,7 +128,7 @@ function drawWaste(view, part, before, now, then) {
   byId("waste-chart").hidden = !view.days;
   if (!view.days) return;
   const step = stepOf(view.days, false);
-  const stacks = stacksOf(tables.waste, part.rows.waste, measure, byKind, byBar(step, view.days));
+  const stacks = stacksOf(part.daily.waste, part.summed.waste, measure, byKind, byBar(step, view.days));
   drawBars("waste", view, { title: HEADINGS[measure], step, stacks, column: measure, dimension: "kind" });
 }
 
@@ -136,7 +140,7 @@ function drawOccupancy(view, part, now) {
   byId("occupancy-title").textContent = title;
   byId("occupancy-lead").textContent = `The share of the GPUs that ${whose} held, where their number is known. Partitions may share GPUs.`;
   const figures = ["gpu", "partition"].flatMap((dimension) => {
-    const found = occupancyBy(part, byName(dimension), dimension === "partition" ? { ofPartitions: true } : {});
+    const found = occupancyBy(part, byName(dimension), dimension === "partition" || "partition" in view.filters);
     const rows = found.filter((row) => row.key !== null).sort((one, other) => other.occupancy - one.occupancy);
     for (const row of rows) {
       Object.assign(row, { [dimension]: row.key, links: dimension in view.filters ? {} : { [dimension]: addressInto(view, dimension, row.key) } });
@@ -146,11 +150,10 @@ function drawOccupancy(view, part, now) {
     return rows.length ? [figureOf(`By ${lowered(dimension)}`, csvButton(`occupancy-by-${dimension}`, view, columns, rows), table)] : [];
   });
   byId("occupancy-tables").replaceChildren(...figures);
-  const usage = tables.hours ? "hours" : "usage";
-  const step = stepOf(view.days, usage === "hours");
-  const [{ held, offered }, barKey] = [capacityOf(part, { usage }), byBar(step, view.days)];
-  const capacities = sumBy(tables.capacity, offered, ["capacity_gpu_hours"], barKey);
-  const stacks = stacksOf(tables[usage], held, "gpu_hours", byName("gpu"), barKey);
+  const step = stepOf(view.days, Boolean(tables.hours));
+  const [{ held, offered }, barKey] = [capacityOf(part, part.daily.hours ?? part.daily.usage), byBar(step, view.days)];
+  const capacities = sumBy(offered, ["capacity_gpu_hours"], barKey);
+  const stacks = stacksOf(held, tables.hours ? held : capacityOf(part, part.summed.usage).held, "gpu_hours", byName("gpu"), barKey);
   for (const stack of stacks) {
     const shares = [...stack.values].map(([hour, hours]) => [hour, ratio(hours, capacities.get(hour)?.capacity_gpu_hours)]);
     stack.values = new Map(shares.filter(([, share]) => share !== null));
@@ -159,7 +162,7 @@ function drawOccupancy(view, part, now) {
 }
 
 function drawWaits(view, part) {
-  const counts = sumBy(tables.waits, part.rows.waits, Object.keys(WAITS), asOne).get("all");
+  const counts = sumBy(part.daily.waits, Object.keys(WAITS), asOne).get("all");
   byId("waits").hidden = !counts;
   if (!counts) return;
   const total = Object.values(counts).reduce((sum, count) => sum + count);

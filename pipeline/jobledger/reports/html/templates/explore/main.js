@@ -25,7 +25,7 @@ function draw() {
   const isCovered = (days) => days && coverageOf(view.filters, days).length > 0;
   const earlierDays = view.days && daysBefore(view.days);
   const before = isCovered(earlierDays) ? partOf(view.filters, earlierDays, false) : null;
-  const empty = emptyText(view, isCovered(view.days) || part.rows.usage.some((row) => tables.usage.cpu_hours[row] !== 0));
+  const empty = emptyText(view, isCovered(view.days) || part.summed.usage.table.cpu_hours.some((hours) => hours !== 0));
   const isNarrowed = !isWhole || Object.keys(view.filters).length > 0;
   drawControls(view);
   drawHeading(view);
@@ -62,7 +62,7 @@ function offer(id, choices, changeOf) {
 const headed = (columns) => columns.map((column) => [HEADINGS[column], column]);
 const chosenDays = () => viewOf(location.hash).days;
 offer("measure", headed(MEASURES), (measure) => ({ measure }));
-offer("by", headed(DIMENSIONS), (by) => ({ by, hasAllRows: false }));
+offer("by", headed(DIMENSIONS), (by) => ({ by, hasManyRows: false }));
 offer("period", periodChoices(), (days) => ({ days: days.split(",").map(Number) }));
 offer("from", [], (iso) => ({ days: [dayOf(iso), Math.max(dayOf(iso), chosenDays()[1])] }));
 offer("to", [], (iso) => ({ days: [Math.min(dayOf(iso), chosenDays()[0]), dayOf(iso)] }));
@@ -70,6 +70,17 @@ for (const id of ["period", "from", "to"]) byId(id).parentElement.hidden = !HELD
 for (const id of HELD ? ["from", "to"] : []) {
   Object.assign(byId(id), { min: isoOf(HELD[0]), max: isoOf(HELD[1]), onblur: () => drawControls(viewOf(location.hash)) });
 }
+const findable = new Map(
+  DIMENSIONS.flatMap((each) => about.names[each].filter(Boolean).map((name) => [`${name} (${lowered(each)})`, [each, name]])),
+);
+byId("names").append(...[...findable.keys()].map((label) => new Option(label, label)));
+byId("find").addEventListener("change", ({ target }) => {
+  const found = findable.get(target.value) ?? [...findable.values()].find(([, name]) => name.toLowerCase() === target.value.trim().toLowerCase());
+  target.setCustomValidity(found || !target.value ? "" : "This report has no such name.");
+  if (!target.reportValidity() || !found) return;
+  location.hash = addressInto({ ...viewOf(location.hash), filters: {} }, ...found);
+  target.value = "";
+});
 byId("explorer").hidden = false;
 await chartsDrawn;
 addEventListener("hashchange", draw);

@@ -47,9 +47,10 @@ function budgetTile(budgets) {
 }
 
 function drawTiles(view, part, now, then) {
-  const doubted = new Set(part.rows.doubts.map((row) => tables.doubts.measure[row]));
+  const doubted = new Set(part.daily.doubts.rows.map((row) => tables.doubts.measure[row]));
   const kind = about.hasGpus && hasAny("efficiency", "measured_gpu_hours") ? "gpu" : "cpu";
-  const budgets = about.budgets.filter((_, at) => budgetsInView(view, part)[at]);
+  const isInView = budgetsInView(view, part);
+  const budgets = about.budgets.filter((_, at) => isInView[at]);
   const columns = [
     ...MEASURES.filter((column) => tableWith(column) === "usage"),
     about.hasGpus && tables.capacity.series.length && "occupancy",

@@ -19,35 +19,57 @@ function seriesWith(filters) {
   return tables.series.cluster.map((_, series) => wanted.every(([numbers, number]) => numbers[series] === number));
 }
 
-// The numbers of the rows that a choice of series and days has.
-function rowsOf(table, { series, days, withUndated }) {
-  const rows = [];
-  const [first, last] = days ?? [];
-  for (let row = 0; row < table.series.length; row++) {
-    const day = table.day[row];
-    if (series[table.series[row]] && (day === null ? withUndated : day >= first && day <= last)) rows.push(row);
+// A choice of rows is a table, and the numbers of those rows.
+function chosenFrom(table, { series, days, withUndated }) {
+  const [rows, [first, last], ofSeries, ofDay] = [[], days ?? [], table.series, table.day];
+  for (let row = 0; row < ofSeries.length; row++) {
+    if (series[ofSeries[row]] && (ofDay[row] === null ? withUndated : ofDay[row] >= first && ofDay[row] <= last)) rows.push(row);
   }
-  return rows;
+  return { table, rows };
 }
 
-// By key, the sums of some columns. As with SQL's `total`, a sum is zero only if every amount is known to be.
-function sumBy(table, rows, columns, keyOf) {
-  const numbers = new Map();
-  const numberOfRow = rows.map((row) => {
-    const key = keyOf(table, row);
-    return numbers.get(key) ?? numbers.set(key, numbers.size).get(key);
-  });
-  const sums = new Map([...numbers.keys()].map((key) => [key, {}]));
+const where = ({ table, rows }, isKept) => ({ table, rows: rows.filter((row) => isKept(table, row)) });
+
+// Adds each row to its place. As with SQL's `total`, a sum is zero only if every amount is known to be.
+function addedInto(placeCount, places, rows, values) {
+  const [sums, hasUnknown] = [new Float64Array(placeCount), new Uint8Array(placeCount)];
+  for (let at = 0; at < rows.length; at++) {
+    const value = values[rows[at]];
+    if (value === null) hasUnknown[places[at]] = 1;
+    else sums[places[at]] += value;
+  }
+  return Array.from(sums, (sum, place) => sum || (hasUnknown[place] ? null : 0));
+}
+
+// By key, the sums of some columns.
+function sumBy({ table, rows }, columns, keyOf) {
+  const [placeOfKey, places] = [new Map(), new Int32Array(rows.length)];
+  for (let at = 0; at < rows.length; at++) {
+    const key = keyOf(table, rows[at]);
+    places[at] = placeOfKey.get(key) ?? placeOfKey.set(key, placeOfKey.size).get(key);
+  }
+  const sums = new Map([...placeOfKey.keys()].map((key) => [key, {}]));
   for (const column of columns) {
-    const [values, totals, hasUnknown] = [table[column], new Float64Array(numbers.size), new Uint8Array(numbers.size)];
-    for (let at = 0; at < rows.length; at++) {
-      const value = values[rows[at]];
-      if (value === null) hasUnknown[numberOfRow[at]] = 1;
-      else totals[numberOfRow[at]] += value;
-    }
-    for (const [key, number] of numbers) sums.get(key)[column] = totals[number] || (hasUnknown[number] ? null : 0);
+    const added = addedInto(placeOfKey.size, places, rows, table[column]);
+    for (const [key, place] of placeOfKey) sums.get(key)[column] = added[place];
   }
   return sums;
+}
+
+// The same sums without their days: far fewer rows, for all but the charts. It adds neighbours, as rows are in the order of series.
+function overAllDays({ table, rows }, columns, labels) {
+  const [firstRows, places, keys] = [[], new Int32Array(rows.length), ["series", ...labels].map((key) => table[key])];
+  for (let at = 0; at < rows.length; at++) {
+    let isNew = at === 0;
+    for (const values of keys) isNew ||= values[rows[at]] !== values[rows[at - 1]];
+    if (isNew) firstRows.push(rows[at]);
+    places[at] = firstRows.length - 1;
+  }
+  const entries = [
+    ...["series", ...labels].map((key) => [key, firstRows.map((row) => table[key][row])]),
+    ...columns.map((column) => [column, addedInto(firstRows.length, places, rows, table[column])]),
+  ];
+  return { table: Object.fromEntries(entries), rows: [...firstRows.keys()] };
 }
 
 const COLUMNS = {
@@ -55,27 +77,24 @@ const COLUMNS = {
   waste: ["wasted_gpu_hours", "wasted_cpu_hours"],
   efficiency: ["measured_gpu_hours", "busy_gpu_hours", "measured_cpu_hours", "busy_cpu_hours"],
 };
+const LABELS = { usage: ["has_capacity", "has_partition_capacity"], waste: ["kind"], efficiency: [] };
 const NO_USAGE = Object.fromEntries(Object.values(COLUMNS).flat().map((column) => [column, 0]));
 const tableWith = (column) => Object.keys(COLUMNS).find((table) => COLUMNS[table].includes(column));
 
-// The rows that a view has on some days.
+// What a view has on some days.
 function partOf(filters, days, withUndated) {
-  const choice = { series: seriesWith(filters), days, withUndated };
-  const names = ["usage", "waste", "efficiency", "waits", "doubts", "hours"].filter((name) => tables[name]);
-  return { ...choice, filters, rows: Object.fromEntries(names.map((name) => [name, rowsOf(tables[name], choice)])) };
+  const part = { filters, series: seriesWith(filters), days, withUndated, daily: {}, summed: {} };
+  for (const name of [...Object.keys(COLUMNS), "waits", "doubts", "hours"]) part.daily[name] = tables[name] && chosenFrom(tables[name], part);
+  for (const name in COLUMNS) part.summed[name] = overAllDays(part.daily[name], COLUMNS[name], LABELS[name]);
+  return part;
 }
 
-function measureBy(part, column, keyOf) {
-  const table = tableWith(column);
-  return sumBy(tables[table], part.rows[table], [column], keyOf);
-}
+const measureBy = (part, column, keyOf) => sumBy(part.summed[tableWith(column)], [column], keyOf);
 
 function figuresBy(part, keyOf) {
   const figures = new Map();
-  for (const [table, columns] of Object.entries(COLUMNS)) {
-    for (const [key, sums] of sumBy(tables[table], part.rows[table], columns, keyOf)) {
-      figures.set(key, { ...(figures.get(key) ?? NO_USAGE), ...sums });
-    }
+  for (const name in COLUMNS) {
+    for (const [key, sums] of sumBy(part.summed[name], COLUMNS[name], keyOf)) figures.set(key, { ...(figures.get(key) ?? NO_USAGE), ...sums });
   }
   return figures;
 }
@@ -86,31 +105,31 @@ const withEfficiencies = (sums) => ({
   cpu_efficiency: ratio(sums.busy_cpu_hours, sums.measured_cpu_hours),
 });
 
-// The rows of usage whose capacity is known, and the rows of that capacity. People's filters leave the capacity whole.
-function capacityOf(part, { ofPartitions = "partition" in part.filters, usage = "usage" } = {}) {
+// Of some usage, the rows whose capacity is known; and the rows of that capacity, which people's filters leave whole.
+function capacityOf(part, usage, ofPartitions = "partition" in part.filters) {
   const filters = Object.entries(part.filters).filter(([dimension]) => ["cluster", "partition", "gpu"].includes(dimension));
+  const areNamed = filters.every(([, name]) => name !== null);
   const series = seriesWith(Object.fromEntries(filters)).map(
-    (isChosen, each) => isChosen && (nameOf("partition", each) !== null) === ofPartitions && filters.every(([, name]) => name !== null),
+    (isChosen, each) => isChosen && areNamed && (nameOf("partition", each) !== null) === ofPartitions,
   );
-  const isKnown = tables[usage][ofPartitions ? "has_partition_capacity" : "has_capacity"];
-  return { held: part.rows[usage].filter((row) => isKnown[row]), offered: rowsOf(tables.capacity, { series, days: part.days }) };
+  const isKnown = usage.table[ofPartitions ? "has_partition_capacity" : "has_capacity"];
+  return { held: where(usage, (_, row) => isKnown[row]), offered: chosenFrom(tables.capacity, { series, days: part.days }) };
 }
 
-function occupancyBy(part, keyOf, options) {
-  const { held, offered } = capacityOf(part, options);
-  const used = sumBy(tables.usage, held, ["gpu_hours"], keyOf);
-  return [...sumBy(tables.capacity, offered, ["capacity_gpu_hours"], keyOf)].map(([key, { capacity_gpu_hours }]) => {
+function occupancyBy(part, keyOf, ofPartitions) {
+  const { held, offered } = capacityOf(part, part.summed.usage, ofPartitions);
+  const used = sumBy(held, ["gpu_hours"], keyOf);
+  return [...sumBy(offered, ["capacity_gpu_hours"], keyOf)].map(([key, { capacity_gpu_hours }]) => {
     const { gpu_hours } = used.get(key) ?? NO_USAGE;
     return { key, occupancy: ratio(gpu_hours, capacity_gpu_hours), gpu_hours, capacity_gpu_hours };
   });
 }
 
 function totalsOf(part) {
-  const users = new Set(part.rows.usage.map((row) => tables.series.user[tables.usage.series[row]]));
-  users.delete(about.names.user.indexOf(null));
+  const users = sumBy(part.summed.usage, [], byName("user"));
   return {
     ...withEfficiencies(figuresBy(part, asOne).get("all") ?? NO_USAGE),
-    user_count: users.size || (part.rows.usage.length ? null : 0),
+    user_count: users.size - users.has(null) || (users.size ? null : 0),
     occupancy: occupancyBy(part, asOne)[0]?.occupancy ?? null,
   };
 }

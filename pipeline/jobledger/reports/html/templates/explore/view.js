@@ -16,7 +16,7 @@ const OPENING = {
   measure: MEASURES[0],
   by: ["group", "user"].find(hasSeveral) ?? "partition",
   filters: {},
-  hasAllRows: false,
+  hasManyRows: false,
 };
 // The days that can be chosen.
 const HELD = about.period && [Math.min(about.period[0], about.slices[0]?.[0] ?? Infinity), about.period[1]];
@@ -37,16 +37,16 @@ function viewOf(address) {
     measure: chosen("measure", MEASURES),
     by: chosen("by", DIMENSIONS),
     filters: Object.fromEntries(ALL_DIMENSIONS.filter((each) => asked.has(each)).map((each) => [each, asked.get(each) || null])),
-    hasAllRows: asked.get("rows") === "all",
+    hasManyRows: asked.get("rows") === "many",
   };
 }
 
-function addressOf({ days, measure, by, filters, hasAllRows }) {
+function addressOf({ days, measure, by, filters, hasManyRows }) {
   const pairs = Object.entries(filters).map(([dimension, name]) => [dimension, name ?? ""]);
   if (!isSame(days, OPENING.days)) pairs.push(["from", isoOf(days[0])], ["to", isoOf(days[1])]);
   if (measure !== OPENING.measure) pairs.push(["measure", measure]);
   if (by !== OPENING.by) pairs.push(["by", by]);
-  if (hasAllRows) pairs.push(["rows", "all"]);
+  if (hasManyRows) pairs.push(["rows", "many"]);
   return `#${new URLSearchParams(pairs)}`;
 }
 
@@ -57,7 +57,7 @@ function addressInto(view, dimension, name) {
   const isBelow = (each) => DIMENSIONS.indexOf(each) > DIMENSIONS.indexOf(dimension);
   const isPerson = (each) => DIMENSIONS.indexOf(each) <= DIMENSIONS.indexOf("user");
   const staysUseful = open.includes(view.by) && (isBelow(view.by) || !isPerson(dimension));
-  return addressOf({ ...view, filters, by: staysUseful ? view.by : (open.find(isBelow) ?? open[0] ?? view.by), hasAllRows: false });
+  return addressOf({ ...view, filters, by: staysUseful ? view.by : (open.find(isBelow) ?? open[0] ?? view.by), hasManyRows: false });
 }
 
 function addressOutOf(view, dimension) {
