@@ -26,7 +26,11 @@ _COUNT = click.FloatRange(0, 1e9)
 @click.option("--csv", type=_FILE, required=True, help="A monitor file, in any format.")
 @click.option("--output", type=_FILE, help="[default: standard output]")
 @click.option(
-    "--html", is_flag=False, flag_value="", metavar="[FILE]", help="Write a page with time plots too."
+    "--html",
+    is_flag=False,
+    flag_value="",
+    metavar="[FILE]",
+    help="Also write a page, with advice and charts.",
 )
 @click.option("--job-id")
 @click.option("--job-name")

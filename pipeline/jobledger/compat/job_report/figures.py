@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from jobledger.errors import JobledgerError
 from jobledger.reports.formats import records_of
@@ -78,6 +80,8 @@ class Figures:
         self.notes: list[str] = []
         self.run = run = self._chosen_run(records_of(connection.execute(_RUNS)))
         self.job_id: str | None = run["job_id"] or flags.job_id
+        self.name: str | None = flags.job_name or run["job_name"]
+        self.node: str | None = run["hostname"] or flags.node
         self.gpus = records_of(
             connection.execute(
                 "from monitor_gpus where run_number = ? order by gpu_index", [run["run_number"]]
@@ -88,6 +92,8 @@ class Figures:
         start = product(run["start_ms"], 1e-3)
         self.start_epoch = first_known(flags.start_epoch, start)
         self.end_epoch = first_known(flags.end_epoch, start and start + (sampled_seconds or 0))
+        # Since the job's start, if both have a date.
+        self.first_sample_seconds = None if start is None else start - self.start_epoch
         is_dated = self.start_epoch is not None and self.end_epoch is not None
         seconds = max(0, self.end_epoch - self.start_epoch) if is_dated else sampled_seconds
         self.seconds: int | None = None if seconds is None else round(seconds)
@@ -145,6 +151,14 @@ class Figures:
                 "The sampler saw more GPUs than the job held; the busiest are taken as its own."
             )
 
+    def local_time(self, epoch: float) -> datetime:
+        return datetime.fromtimestamp(epoch, ZoneInfo(self.run["timezone"]))
+
+    @property
+    def gpu_memory_total_mib(self) -> float | None:
+        """Of the largest GPU."""
+        return max((gpu["gpu_memory_total_mib"] or 0 for gpu in self.gpus), default=0) or None
+
     @property
     def own_gpus(self) -> list[dict[str, Any]]:
         measured = [gpu for gpu in self.gpus if gpu["weighted_gpu_util_percent"] is not None]
@@ -156,26 +170,37 @@ class Figures:
         return product(self.counted_hours, self.run["weighted_cpu_percent"], 0.01)
 
     @property
-    def used_gpu_hours(self) -> float | None:
+    def own_gpu_share(self) -> float | None:
+        """Their mean utilisation over time, from 0 to 1."""
         percents = [gpu["weighted_gpu_util_percent"] for gpu in self.own_gpus]
-        share = sum(percents) / len(percents) / 100 if percents else 0 if self.gpu_count == 0 else None
-        return product(self.counted_hours, self.gpu_count, share)
+        return sum(percents) / len(percents) / 100 if percents else 0 if self.gpu_count == 0 else None
 
-    def _advice(self, connection: Connection) -> dict[str, Any]:
-        """CPUs for the busiest twentieth of the samples, but not for a spike."""
-        # A GPU that was ever busy is needed, however low its mean.
-        idle_count = sum(
+    @property
+    def used_gpu_hours(self) -> float | None:
+        return product(self.counted_hours, self.gpu_count, self.own_gpu_share)
+
+    @property
+    def idle_gpu_count(self) -> int:
+        """A GPU that was ever busy is needed, however low its mean."""
+        return sum(
             gpu["weighted_gpu_util_percent"] < 100 * self.run["idle_gpu_efficiency"]
             and gpu["peak_gpu_util_percent"] < 100 * self.run["gpu_efficiency"]
             for gpu in self.own_gpus
         )
+
+    @property
+    def advised_memory_gib(self) -> int | None:
+        return math.ceil(mib / 1024) if (mib := self.advice["memory_mib"]) else None
+
+    def _advice(self, connection: Connection) -> dict[str, Any]:
+        """CPUs for the busiest twentieth of the samples, but not for a spike."""
         parameters = {
             **{
                 name: self.run[name]
                 for name in ("high_cpu_percent", "peak_memory_mib", "peak_gpu_memory_mib", "headroom")
             },
             **{"cpus": self.cpu_cores or None, "gpus": self.gpu_count},
-            "idle": None if self.gpu_count and not self.own_gpus else idle_count,
+            "idle": None if self.gpu_count and not self.own_gpus else self.idle_gpu_count,
         }
         advice = records_of(connection.execute(_ADVICE, parameters))[0]
         return advice | {"gpu_memory_mib": None} if advice["gpus"] == 0 else advice

@@ -1,9 +1,7 @@
 """The report on one job, in the sections and lines of resource_monitor_report.py."""
 
-import math
 from collections.abc import Iterator
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from jobledger.compat.job_report.figures import Figures, first_known, product
 from jobledger.reports.safe_text import for_terminal
@@ -16,7 +14,7 @@ def report_text(job: Figures) -> str:
     flags = job.flags
     lines: list[Line] = [
         "=" * 80,
-        f"RESOURCE CONSUMPTION REPORT - {_shown(flags.job_name or job.run['job_name'])}",
+        f"RESOURCE CONSUMPTION REPORT - {_shown(job.name)}",
         "=" * 80,
         f"Generated: {datetime.now():%F %T}",
         f"Job ID: {_shown(job.job_id)}",
@@ -59,13 +57,8 @@ def _configuration(job: Figures) -> Iterator[Line]:
         else f"{seconds // 3600}h {seconds // 60 % 60}m {seconds % 60}s ({seconds} seconds)",
     )
     for label, epoch in [("Start Time", job.start_epoch), ("End Time", job.end_epoch)]:
-        yield (
-            label,
-            None
-            if epoch is None
-            else f"{datetime.fromtimestamp(epoch, ZoneInfo(job.run['timezone'])):%F %T}",
-        )
-    yield "Node", job.run["hostname"] or flags.node
+        yield label, None if epoch is None else f"{job.local_time(epoch):%F %T}"
+    yield "Node", job.node
     yield "CPU Cores Allocated", _shown(job.cpu_cores, "{:g}")
     yield "GPU Count Allocated", _shown(job.gpu_count, "{:g}")
     yield "Batch Size", flags.batch_size
@@ -169,9 +162,7 @@ def _recommendations(job: Figures) -> Iterator[Line]:
         basis = f"allocated {_shown(product(job.hours, held), '{:.3f}')} {hours}; est. used {_shown(used, '{:.3f}')}"
         yield f"Recommended {name}", None if count is None else f"{count} {unit} ({basis})"
     margin = f"+ {job.run['headroom']:.0%}"
-    peak_gib, gib, vram_gib = (
-        product(mib, 1 / 1024)
-        for mib in (job.run["peak_memory_mib"], job.advice["memory_mib"], job.advice["gpu_memory_mib"])
-    )
-    yield "Recommended --mem", f"{math.ceil(gib)}G (peak {peak_gib:.2f} GB {margin})" if gib else None
+    gib, peak_gib = job.advised_memory_gib, product(job.run["peak_memory_mib"], 1 / 1024)
+    vram_gib = product(job.advice["gpu_memory_mib"], 1 / 1024)
+    yield "Recommended --mem", f"{gib}G (peak {peak_gib:.2f} GB {margin})" if gib else None
     yield "Recommended GPU VRAM", f">= {vram_gib:.2f} GB (peak GPU VRAM {margin})" if vram_gib else None
