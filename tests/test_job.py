@@ -206,6 +206,13 @@ def test_wait_with_its_reason_and_that_of_similar_jobs(tell):
     assert "3 runs started, after a median of 20 min in the queue 5 still waited, and 1 ended without" in text
 
 
+def test_a_job_is_not_among_those_similar_to_it(tell, ledger):
+    assert "days of it: there was no other Charge" in words(tell(34).out)
+    ledger.add(waited(1, 10), never_started(2, "CANCELLED", "2025-03-10T15:00:00", "2025-03-10T10:00:00"))
+    text = words(tell(1, ledger=ledger.publish()).out)
+    assert "days of it: no other run started 0 still waited, and 1 ended without starting" in text
+
+
 @pytest.mark.parametrize(
     ("job_id", "on_hold", "queued"),
     [

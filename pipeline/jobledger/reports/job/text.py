@@ -303,13 +303,14 @@ def _queue(story: Record) -> Iterator[str]:
     ]
     whose = "Jobs like its first part" if story["kind"] == "heterogeneous job" else "Similar jobs"
     yield f"{whose} ({', '.join(likeness)}), within {SIMILAR_DAYS} days of it:"
+    has_unstarted = similar["waiting_count"] or similar["abandoned_count"]
     if similar["job_count"]:
         median, most = (duration_text(similar[f"{name}_wait_seconds"]) for name in ("median", "p90"))
         tenth = f", nine in ten within {most}" if similar["job_count"] >= 10 else ""
         yield f"  {counted(similar['job_count'], 'run')} started, after a median of {median} in the queue{tenth}"
     else:
-        yield "  none started"
-    if similar["waiting_count"] or similar["abandoned_count"]:
+        yield "  no other run started" if has_unstarted else "  there was no other"
+    if has_unstarted:
         yield f"  {similar['waiting_count']:,} still waited, and {similar['abandoned_count']:,} ended without starting"
 
 
