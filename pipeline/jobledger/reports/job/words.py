@@ -1,6 +1,7 @@
-"""Slurm's reasons, states and exit codes in plain words."""
+"""Slurm's reasons, states and exit codes in plain words, and how a job's figures are spelt."""
 
 import re
+from datetime import datetime
 
 from jobledger.reports.job.queries import Record
 
@@ -126,3 +127,31 @@ def size_text(size_bytes: float | None) -> str:
 
 def number_text(number: float | None, places: int = 6) -> str:
     return "unknown" if number is None else f"{number:,.{places}f}".rstrip("0").rstrip(".")
+
+
+def percent_text(share: float) -> str:
+    return f"{share:.1%}" if share < 0.1 else f"{share:.0%}"
+
+
+def moment_text(moment: datetime | None) -> str:
+    return f"{moment:%F %T %Z}" if moment else "unknown"
+
+
+def gpus_text(count: int | None, model: str | None) -> str:
+    words = {None: "", "unknown": " of no named model", "mixed": " of several models"}
+    return "unknown" if count is None else f"{count}{words.get(model, f' {model}')}"
+
+
+def reason_text(reason: str | None, meaning: str | None) -> str:
+    return "unknown" if reason is None else f"{reason} ({meaning})" if meaning else reason
+
+
+def outcome_text(run: Record, meaning: str | None) -> str:
+    code = "" if run["exit_code"] is None else f", exit code {run['exit_code']}:{run['exit_signal'] or 0}"
+    unknown = ", exit code unknown" if not code and run["state"] in ("FAILED", "COMPLETED") else ""
+    return f"{run['state'] or 'State unknown'}{code}{unknown}" + (f" ({meaning})" if meaning else "")
+
+
+def table_lines(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)) for row in rows]
