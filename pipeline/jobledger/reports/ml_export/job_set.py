@@ -1,21 +1,15 @@
 """`export job-features`: one row for each run, for classification."""
 
-import hmac
 from collections.abc import Iterator
 from typing import Any
 
-from jobledger.errors import WrongCallError
-from jobledger.models.tables import create_table
 from jobledger.reports.ml_export.gpu_set import MEASURES
-from jobledger.reports.ml_export.plan import Column, Dataset, Role, free_names, stored
+from jobledger.reports.ml_export.labels import ALL_TAGS, Labels
+from jobledger.reports.ml_export.plan import Column, Dataset, free_names, of_run, stored
 from jobledger.store.database import sql_text
 
 MAX_STATISTICS = 200
 RUNS_PER_CHUNK = 5000
-# ClusterCockpit gives tags of this type by rules on a job's stored statistics.
-RULE_TAG_TYPE = "jobClass"
-# The types that ClusterCockpit gives by itself. Any other is free text.
-_KNOWN_TAG_TYPES = ("app", RULE_TAG_TYPE)
 
 _NODE_METRICS = {
     "gflops": "GFLOP/s",
@@ -31,28 +25,10 @@ _SUMMARIES = {
     "max": ("max", "largest"),
 }
 _STORED = {"mean": "mean_value", "min": "min_value", "max": "max_value"}
-# The beginnings of the names of the features that each label is worked out from.
-_GIVEN_AWAY_BY = {
-    "state": ("elapsed_seconds",),
-    "bound": (
-        "node_gflops",
-        "node_gbytes_per_s",
-        "node_arith_intensity",
-        "node_roof_fraction",
-        "stored_flops",
-        "stored_mem_bw",
-    ),
-    RULE_TAG_TYPE: ("stored_", "node_gflops_mean", "node_gbytes_per_s_mean", "gpu_util_percent_mean"),
-}
 
 _ONE_JOB_PER_RUN = """
     delete from split_jobs
     where archive_key > (select min(archive_key) from split_jobs as same where same.run_id = split_jobs.run_id)
-"""
-_TAGS = """
-    create temp table job_tags as
-    select archive_key, if(contains(tag, ':'), split_part(tag, ':', 1), '') as type, tag[strpos(tag, ':') + 1:] as name
-    from (select archive_key, unnest(tags) as tag from archive_jobs semi join split_jobs using (archive_key))
 """
 _STATISTICS = """
     create temp table job_statistics as
@@ -125,21 +101,15 @@ class JobSet(Dataset):
         )
         self.connection.execute(f"delete from split_jobs where not {ended}")
         self.connection.execute(_ONE_JOB_PER_RUN)
-        self.connection.execute(_TAGS)
         self.connection.execute(_STATISTICS)
-        self._labels = self._choose_labels()
+        self._labels = Labels(self.connection, self.plan)
+        self.warnings += self._labels.warnings()
         self._statistic_units = self._choose_statistics()
-        if self.plan.key:
-            self._hide_tags(self.plan.key)
 
     def columns(self) -> list[Column]:
-        giveaways = tuple(start for label in self._labels for start in _GIVEN_AWAY_BY.get(label, ()))
         features = [
-            *(
-                _of_run(name, "feature")
-                for name in ("partition_name", "node_count", "cpu_count", "gpu_count")
-            ),
-            _of_run("elapsed_seconds", "feature")._replace(unit="s"),
+            *(of_run(name, "feature") for name in ("partition_name", "node_count", "cpu_count", "gpu_count")),
+            of_run("elapsed_seconds", "feature")._replace(unit="s"),
             stored("roofline_jobs", "gpu_model", "feature")._replace(sql="models.gpu_model"),
             *(
                 column._replace(sql=f"{part}.{column.name}")
@@ -149,13 +119,13 @@ class JobSet(Dataset):
             ),
         ]
         return [
-            _of_run("run_id", "identifier")._replace(sql="chosen.shown_run_id"),
-            *(_of_run(name, "identifier") for name in ("cluster", "job_id", "started_at")),
-            _of_run("user_name", "identifier")._replace(sql="chosen.user_name"),
+            of_run("run_id", "identifier")._replace(sql="chosen.shown_run_id"),
+            *(of_run(name, "identifier") for name in ("cluster", "job_id", "started_at")),
+            of_run("user_name", "identifier")._replace(sql="chosen.user_name"),
             Column("gpu_source", "identifier", "", "Where its GPU samples come from.", "", "gpus.source"),
-            _ALL_TAGS._replace(sql="tags.tags"),
-            *(column for column in features if not column.name.startswith(giveaways)),
-            *self._label_columns(),
+            ALL_TAGS._replace(sql="tags.tags"),
+            *(column for column in features if not column.name.startswith(self._labels.giveaways)),
+            *self._labels.columns(),
         ]
 
     def queries(self) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -166,35 +136,6 @@ class JobSet(Dataset):
         query = _ROWS.format(columns=self.select_list(), **parts)
         for first, last in self.connection.execute(_CHUNKS, [RUNS_PER_CHUNK]).fetchall():
             yield query, {"first": first, "last": last}
-
-    def _choose_labels(self) -> list[str]:
-        types = [
-            name
-            for (name,) in self.connection.execute(
-                "select distinct type from job_tags where type <> '' order by type"
-            ).fetchall()
-        ]
-        known = [*types, "state", "bound"]
-        if odd := [target for target in self.plan.targets if target not in known]:
-            raise WrongCallError(
-                f"No job has a tag of the type {odd[0]!r}. --target takes {', '.join(known)}."
-            )
-        usual = [
-            name
-            for name in types
-            if name not in _GIVEN_AWAY_BY and (name in _KNOWN_TAG_TYPES or not self.plan.key)
-        ]
-        labels = list(dict.fromkeys(self.plan.targets)) or usual
-        if not labels:
-            self.warnings.append(
-                f"There is no label: no job has a tag that serves as one. --target takes {', '.join(known)}."
-            )
-        for label in labels:
-            if starts := _GIVEN_AWAY_BY.get(label):
-                self.warnings.append(
-                    f"These features would give {label} away, and are left out: {', '.join(f'{each}...' for each in starts)}"
-                )
-        return labels
 
     def _choose_statistics(self) -> dict[str, str]:
         """Each metric's usual unit."""
@@ -207,31 +148,6 @@ class JobSet(Dataset):
             if other_count:
                 self.problems[f"the stored {metric} is not in {unit!r}"] = other_count
         return {metric: unit for metric, unit, _ in sorted(rows[:MAX_STATISTICS])}
-
-    def _hide_tags(self, key: bytes) -> None:
-        """Tags are free text. Equal ones stay equal."""
-        texts = self.connection.execute(
-            "select type from job_tags union select name from job_tags"
-        ).fetchall()
-        rows = [
-            {
-                "text": text,
-                "pseudonym": f"tag-{hmac.digest(key, f'tag:{text}'.encode(), 'sha256').hex()[:16]}",
-            }
-            for (text,) in texts
-        ]
-        create_table(
-            self.connection,
-            "tag_pseudonyms",
-            {"text": "varchar", "pseudonym": "varchar"},
-            rows,
-            kind="temp table",
-        )
-        self.connection.execute(
-            "update job_tags set name = (select pseudonym from tag_pseudonyms where text = name), "
-            "type = if(list_contains(?, type), type, (select pseudonym from tag_pseudonyms where text = type))",
-            [["", *_KNOWN_TAG_TYPES, *self._labels]],
-        )
 
     def _summed(self) -> dict[str, list[Column]]:
         """The aggregates of each part of the query."""
@@ -251,46 +167,8 @@ class JobSet(Dataset):
                 for metric, unit in self._statistic_units.items()
                 for kind, value in _STORED.items()
             ],
-            "tags": [_ALL_TAGS, *self._tag_columns()],
+            "tags": [ALL_TAGS, *self._labels.tag_columns()],
         }
-
-    def _tag_columns(self) -> list[Column]:
-        types = [label for label in self._labels if label not in ("state", "bound")]
-        return [
-            Column(
-                f"label_{name}",
-                "target",
-                "",
-                f"Its tags of the type {tag_type}.",
-                "tags",
-                f"string_agg(name, '+' order by name) filter (type = {sql_text(tag_type)})",
-            )
-            for tag_type, name in free_names(types, ("state", "bound")).items()
-        ]
-
-    def _label_columns(self) -> list[Column]:
-        own = {
-            "state": _of_run("state", "target"),
-            "bound": stored("roofline_jobs", "bound", "target")._replace(sql="roofline_jobs.bound"),
-        }
-        return [
-            *(column._replace(sql=f"tags.{column.name}") for column in self._tag_columns()),
-            *(column._replace(name=f"label_{name}") for name, column in own.items() if name in self._labels),
-        ]
-
-
-_ALL_TAGS = Column(
-    "tags",
-    "identifier",
-    "",
-    "All of its tags in ClusterCockpit, as type:name, joined by commas.",
-    "",
-    "string_agg(concat_ws(':', nullif(type, ''), name), ',' order by type, name)",
-)
-
-
-def _of_run(name: str, role: Role) -> Column:
-    return stored("jobs", name, role)._replace(sql=f"jobs.{name}")
 
 
 def _summaries(prefix: str, units: dict[str, str], table: str) -> list[Column]:

@@ -90,6 +90,10 @@ def stored(table: str, name: str, role: Role, unit: str = "", origin: str = "") 
     return Column(name, role, unit, column_meaning(table, name) or "", origin, name)
 
 
+def of_run(name: str, role: Role) -> Column:
+    return stored("jobs", name, role)._replace(sql=f"jobs.{name}")
+
+
 def free_names(texts: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
     """A text is its own column's name, unless that is taken, is no plain name or could be a derived column's."""
     used, named = {*taken, "split", "is_kept"}, {}
