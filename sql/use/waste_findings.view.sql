@@ -7,7 +7,6 @@ with runs as (
         used.* exclude (run_id),
         limits.headroom,
         placed.gpu_node_share,
-        -- Other schedulers do not know sbatch's options.
         jobs.elapsed_seconds >= 60 * limits.min_run_minutes as is_long,
         coalesce(is_long and used.gpu_efficiency is not null and used.gpu_coverage >= limits.min_coverage, false) as knows_mean,
         -- No mean is above its peak, so a low peak proves waste too.
@@ -73,6 +72,7 @@ select
         when 'time_limit' then format('ran {:.1f} of {:.1f} h', elapsed_seconds / 3600, time_limit_seconds / 3600)
         else format('{} after {:.1f} h', state, elapsed_seconds / 3600)
     end as evidence,
+    -- Other schedulers do not know sbatch's options.
     case
         when kind = 'idle_gpus' and used_no_gpu then 'Request no GPU, or check that the program finds it'
         when kind = 'idle_gpus' then 'Feed the GPU faster, or request a smaller GPU or a slice'

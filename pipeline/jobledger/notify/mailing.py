@@ -5,14 +5,14 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from jobledger.billing.tables import signature, up_to_date
-from jobledger.errors import JobledgerError, WrongCallError
+from jobledger.errors import WrongCallError
 from jobledger.formats.numbers import counted
 from jobledger.notify.plan import Recipient, make_plan
 from jobledger.notify.queries import ask, supply_inputs
 from jobledger.notify.transport import Deliver, RefusedError, SendmailError, UnreachableError, transport
 from jobledger.notify.wording import Templates, Text
 from jobledger.reports.budgets import reckon_from
-from jobledger.reports.totals import has_table
+from jobledger.reports.totals import require_tables
 from jobledger.site import Site
 from jobledger.store.database import Connection, open_published
 from jobledger.store.mail_log import Sent, append, load_mail_log, seal
@@ -44,10 +44,7 @@ class Mailing:
 
 def preview(site: Site, moment: datetime | None = None) -> Mailing:
     with open_published(site.warehouse) as connection:
-        if not has_table(connection, "sent_messages"):
-            raise JobledgerError(
-                "An older release has built these tables. `jobledger run` adds what notify needs."
-            )
+        require_tables(connection, "sent_messages")
         if moment:
             reckon_from(connection, moment.date())
         return _Round(site, connection, moment or datetime.now(UTC), None).run()

@@ -1,8 +1,7 @@
 """What commands say of charges: what is unpriced, and what has changed since it was billed."""
 
-from jobledger.errors import JobledgerError
 from jobledger.formats.numbers import counted, format_amount, format_hours
-from jobledger.reports.totals import has_table
+from jobledger.reports.totals import has_table, require_tables
 from jobledger.reports.usage import Selection
 from jobledger.store.database import Connection
 
@@ -11,10 +10,7 @@ NO_GROUP = "(no group)"
 
 
 def require_billing(connection: Connection) -> None:
-    if not has_table(connection, "invoice_lines"):
-        raise JobledgerError(
-            "An older release has built these tables. `jobledger run` adds those for billing."
-        )
+    require_tables(connection, "invoice_lines")
 
 
 def unpriced_lines(connection: Connection, selection: Selection) -> list[str]:

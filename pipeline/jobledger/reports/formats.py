@@ -1,4 +1,4 @@
-"""Writes a query's result as CSV, JSON or Parquet."""
+"""A query's result as records, CSV or JSON."""
 
 import csv
 import json

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from jobledger.errors import JobledgerError, WrongCallError
 from jobledger.formats.array_ranges import holds_task
 from jobledger.models.graph import read_sql
-from jobledger.reports.totals import has_table
+from jobledger.reports.totals import has_table, require_tables
 from jobledger.states import INTERRUPTED_STATES, UNFINISHED_STATES
 from jobledger.store.database import Connection
 
@@ -74,8 +74,7 @@ def find_job(connection: Connection, text: str, cluster: str | None, day: date |
         else _ID.fullmatch(_OTHER_ID.sub(_as_slurm_id, text.strip()))
     ):
         raise WrongCallError(f"{text!r} is no job id. Give one such as 123, 123_4 or 123+1.")
-    if not all(has_table(connection, name) for name in ("job_requests", "gpu_use")):
-        raise JobledgerError("An older release has built these tables. `jobledger run` adds what this needs.")
+    require_tables(connection, "job_requests", "gpu_use")
     number, job_id = parsed[1], "".join(parsed.groups(""))
     zones = dict(connection.execute("select cluster, timezone from clusters order by cluster").fetchall())
     if cluster is not None and cluster not in zones:

@@ -9,8 +9,8 @@ from datetime import date
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from jobledger.config import Settings
-from jobledger.errors import JobledgerError
 from jobledger.models.graph import column_meaning
+from jobledger.reports.totals import require_tables
 from jobledger.store.database import Connection, sql_name
 
 SPLITS = ("train", "validation", "test")
@@ -75,7 +75,7 @@ class Dataset(ABC):
         """With their parameters. Each selects `split`, `is_kept` and the columns."""
 
     def admit_older_tables(self) -> None:
-        raise JobledgerError("An older release has built these tables. `jobledger run` adds what this needs.")
+        require_tables(self.connection, "gpu_series")
 
     def count_problem(self, problem: str, query: str) -> None:
         [(job_count,)] = self.connection.execute(query).fetchall()
