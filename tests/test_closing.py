@@ -285,6 +285,6 @@ def test_a_closing_that_is_stopped_has_happened_whole_or_not_at_all(centre, monk
 def test_a_warehouse_of_the_first_release_can_be_closed(cli):
     with tarfile.open(ROOT / "tests" / "releases" / "e9ec0cc.tar.xz") as packed:
         packed.extractall(filter="data")
-    assert "`jobledger run` adds those for billing" in cli("invoice", "2025-06").err
+    assert "`jobledger run` adds what this needs" in cli("invoice", "2025-06").err
     assert cli("close", "2025-06", "--force").status == 0
     assert "Invoice 2025-06-001" in cli("invoice", "2025-06").out
