@@ -96,8 +96,8 @@ def _caption(spans: list[Span], pooled_count: int) -> str:
 def _chart(spans: list[Span], axis: _Axis, unit: str, ceiling: float | None) -> Chart:
     peak = max(span["most"] for span in spans)
     chart = new_chart(axis.label, unit)
-    chart.x_range = Range1d(axis.place(axis.first), axis.place(axis.last))
-    chart.y_range = Range1d(0, ceiling if ceiling and ceiling >= peak else 1.05 * peak or 1)
+    chart.x_range = Range1d(start=axis.place(axis.first), end=axis.place(axis.last))
+    chart.y_range = Range1d(start=0, end=ceiling if ceiling and ceiling >= peak else 1.05 * peak or 1)
     series = groupby(spans, itemgetter("gpu_index"))
     lines = [
         _draw(chart, "Job" if gpu is None else f"GPU {gpu}", COLOURS[number], list(own), axis)
