@@ -130,3 +130,12 @@ def test_run_reads_logs_once(ledger, cli):
     first = cli("run", "--logs", "logs")
     assert (first.status, "Files: 2 read" in first.out, "sacct -j 8 " in first.err) == (0, True, True)
     assert "Files: 0 read, 2 unchanged" in cli("run", "--logs", "logs").out
+
+
+def test_exports_that_differ_are_not_blamed_on_a_log(ledger, cli):
+    write_logs(ledger, {"misc/1004.out": FILLER})
+    exports = [ledger.write(export_text({"Account": name}), f"{name}.txt") for name in ("lab", "bio")]
+    done = cli("audit", "--logs-root", "logs", *(f"--sacct={path}" for path in exports))
+    assert json.loads(REPORT.read_text())["disagreements"] == []
+    assert "The exports differ on 1 run" in done.err
+    assert "The logs and sacct differ" not in done.err

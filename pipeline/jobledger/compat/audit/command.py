@@ -53,7 +53,7 @@ def command(
 
     The warehouse is neither read nor written.
     """
-    from jobledger.compat.audit.report import MODELS, audit_report
+    from jobledger.compat.audit.report import MODELS, audit_report, disputed_run_count
     from jobledger.console.scratch import Scratch
 
     if not logs_root.is_dir():
@@ -65,7 +65,12 @@ def command(
         for path in sacct:
             scratch.load_whole("sacct", path)
         scratch.load("logs", logs_root)
-        report = audit_report(scratch.build(MODELS), logs_root, include_records=include_records)
+        connection = scratch.build(MODELS)
+        report = audit_report(connection, logs_root, include_records=include_records)
+        if run_count := disputed_run_count(connection):
+            warn(
+                f"The exports differ on {counted(run_count, 'run')}; the newer record counts, else the longer."
+            )
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(json.dumps(report, indent=2), encoding="utf-8")
     say(f"Wrote {output} ({report['n_jobs_parsed']} jobs across {len(report['phases'])} phases).")

@@ -78,7 +78,7 @@ def audit_report(connection: Connection, logs_root: Path, *, include_records: bo
     used = sorted({share.gpu_model for share in shares if share.gpu_model})
     [(unlogged_count, unlogged_hours, unlogged_h200_hours)] = connection.execute(_WITHOUT_LOGS).fetchall()
     disagreements = connection.execute(
-        "select job_id, field, value, other_value, path from disagreements"
+        "select job_id, field, value, other_value, path from disagreements where source <> other_source"
     ).fetchall()
     report = {
         "logs_root": given_root,
@@ -106,6 +106,13 @@ def audit_report(connection: Connection, logs_root: Path, *, include_records: bo
     if include_records:
         report["records"] = [_record(own, as_given(own[0].path)) for own in runs.values()]
     return report
+
+
+def disputed_run_count(connection: Connection) -> int:
+    """Of runs on which the exports differ from each other."""
+    query = "select count(distinct run_id) from disagreements where source = other_source"
+    [(run_count,)] = connection.execute(query).fetchall()
+    return int(run_count)
 
 
 def _grouped(shares: list[_Share], key: str) -> dict[str, list[_Share]]:
