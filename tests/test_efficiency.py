@@ -346,3 +346,15 @@ def test_waste_command(wasteful, cli):
     )
     assert "ann,2,3.8,0.0," in cli("waste", "--by", "user", "--kind", "idle_gpus", "--format", "csv").out
     assert cli("waste", "--from", "2025-06-03").out == "No waste was found.\n"
+
+
+def test_advice_of_fewer_gpus_than_nodes_names_the_nodes_too(ledger):
+    held = {"AllocTRES": "cpu=4,gres/gpu=4,node=2", "NodeList": "g[01-02]"}
+    ledger.add(
+        held | {"JobID": "1", "AdminComment": jobstats(90, 0, 0, 0)},
+        held | {"JobID": "2", "AdminComment": jobstats(90, 90, 0, 0)},
+    ).publish()
+    assert ledger.rows("select advice from waste_findings where kind = 'unused_gpus' order by job_id") == [
+        ("Request --gpus=1 and no more nodes than that, or start a process for each GPU",),
+        ("Request --gpus=2, or start a process for each GPU",),
+    ]

@@ -93,6 +93,13 @@ def test_tasks_with_different_requests(ledger, cli):
     assert cli("seff-array", "7_10", "--sacct", path).status == 1
 
 
+def test_a_job_on_two_nodes_is_advised_a_gpu_for_each(ledger, cli):
+    """Slurm refuses fewer GPUs than nodes."""
+    held = {"AllocTRES": "cpu=4,gres/gpu=4,node=2", "NodeList": "g[01-02]"}
+    path = ledger.write(export_text(held | {"AdminComment": jobstats(90, 0, 0, 0)}))
+    assert "#SBATCH --gpus=2" in cli("seff-array", "7", "--sacct", path).out.splitlines()
+
+
 @pytest.mark.parametrize(
     ("script", "job_id", "status", "cause"),
     [

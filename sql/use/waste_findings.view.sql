@@ -77,7 +77,11 @@ select
         when kind = 'idle_gpus' and used_no_gpu then 'Request no GPU, or check that the program finds it'
         when kind = 'idle_gpus' then 'Feed the GPU faster, or request a smaller GPU or a slice'
         when kind = 'unused_gpus' then format(
-            'Request {}{}, or start a process for each GPU', case when is_slurm is not false then '--gpus=' else 'fewer GPUs: ' end, advised_gpus(gpu_count, idle_gpu_count)
+            'Request {}{}{}, or start a process for each GPU',
+            case when is_slurm is not false then '--gpus=' else 'fewer GPUs: ' end,
+            advised_gpus(gpu_count, idle_gpu_count),
+            -- Slurm refuses fewer GPUs than nodes.
+            case when advised_gpus(gpu_count, idle_gpu_count) < node_count then ' and no more nodes than that' else '' end
         )
         when kind = 'cpu_job_on_gpu_node' then 'Submit to a partition without GPUs'
         when kind = 'memory' then format(

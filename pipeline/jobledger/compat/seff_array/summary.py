@@ -11,6 +11,7 @@ from jobledger.formats.array_ranges import holds_task
 from jobledger.formats.slurm import format_duration
 from jobledger.models.graph import read_sql
 from jobledger.reports.formats import records_of
+from jobledger.reports.job.advice import memory_option
 from jobledger.states import CONTINUED_STATES, INTERRUPTED_STATES, UNFINISHED_STATES
 from jobledger.store.database import Connection
 
@@ -37,7 +38,8 @@ _RUNS = """
         time_efficiency, idle_gpu_count, impossible, note, columns('^gpu_(peak_efficiency|source)$'),
         {
             'cpus': advised_cpus(nullif(cpu_efficiency, 0) * counted_cpu_count / nodes, counted_cpu_count / nodes, headroom),
-            'gpus': advised_gpus(counted_gpu_count, idle_gpu_count),
+            -- Slurm wants a GPU on each of the job's nodes.
+            'gpus': if(idle_gpu_count < counted_gpu_count, greatest(advised_gpus(counted_gpu_count, idle_gpu_count), nodes), 0),
             'mib': advised_memory(
                 if(contains(impossible, 'memory') and state is distinct from 'OUT_OF_MEMORY', null, peak_memory_bytes),
                 requested_memory_bytes, state, headroom
@@ -186,7 +188,7 @@ def _suggestions(tasks: list[Task]) -> list[str]:
     options = [
         cpus and f"--cpus-per-task={cpus}  # if each node runs one task",
         gpus and f"--gpus={gpus}",
-        mib and (f"--mem={math.ceil(mib / 1024)}G" if mib > 2048 else f"--mem={math.ceil(mib / 100) * 100}M"),
+        mib and f"--mem={memory_option(mib)}",
         time and f"--time={format_duration(time * 60)}",
     ]
     return [f"#SBATCH {option}" for option in options if option] + (

@@ -107,9 +107,13 @@ def _gpu_line(part: Record) -> str:
     return f"#SBATCH --gpus={':'.join([*types, str(count)])}  # {why}"
 
 
+def memory_option(mib: int) -> str:
+    """Rounded up, as --mem takes it."""
+    return f"{_up(mib / 1024)}G" if mib > 2048 else f"{_up(mib / 100) * 100}M"
+
+
 def _memory_line(part: Record, size_bytes: float, why: str) -> str:
-    mib = _up(size_bytes / 2**20)
-    size = f"{_up(mib / 1024)}G" if mib > 2048 else f"{_up(mib / 100) * 100}M"
+    size = memory_option(_up(size_bytes / 2**20))
     return f"#SBATCH --mem={size}  # {why}{'; for each node, if they use alike' * (part['node_count'] > 1)}"
 
 
