@@ -7,7 +7,6 @@ with runs as (
         used.* exclude (run_id),
         limits.headroom,
         placed.gpu_node_share,
-        -- Other schedulers do not know sbatch's options.
         jobs.elapsed_seconds >= 60 * limits.min_run_minutes as is_long,
         coalesce(is_long and used.gpu_efficiency is not null and used.gpu_coverage >= limits.min_coverage, false) as knows_mean,
         -- No mean is above its peak, so a low peak proves waste too.
@@ -73,11 +72,16 @@ select
         when 'time_limit' then format('ran {:.1f} of {:.1f} h', elapsed_seconds / 3600, time_limit_seconds / 3600)
         else format('{} after {:.1f} h', state, elapsed_seconds / 3600)
     end as evidence,
+    -- Other schedulers do not know sbatch's options.
     case
         when kind = 'idle_gpus' and used_no_gpu then 'Request no GPU, or check that the program finds it'
         when kind = 'idle_gpus' then 'Feed the GPU faster, or request a smaller GPU or a slice'
         when kind = 'unused_gpus' then format(
-            'Request {}{}, or start a process for each GPU', case when is_slurm is not false then '--gpus=' else 'fewer GPUs: ' end, advised_gpus(gpu_count, idle_gpu_count)
+            'Request {}{}{}, or start a process for each GPU',
+            case when is_slurm is not false then '--gpus=' else 'fewer GPUs: ' end,
+            advised_gpus(gpu_count, idle_gpu_count),
+            -- Slurm refuses fewer GPUs than nodes.
+            case when advised_gpus(gpu_count, idle_gpu_count) < node_count then ' and no more nodes than that' else '' end
         )
         when kind = 'cpu_job_on_gpu_node' then 'Submit to a partition without GPUs'
         when kind = 'memory' then format(
