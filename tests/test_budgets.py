@@ -8,6 +8,7 @@ import pytest
 
 from billing import PRICES, daily, job
 from jobledger.errors import WrongCallError
+from report_file import ReportFile
 
 STANDING = ("used", "remaining", "burn_per_day", "runs_out_on", "outlook")
 TREE = "[groups.parents]\nlab = 'science'\nbio = 'life'\n"
@@ -198,12 +199,12 @@ def visible(path):
     )
 
 
-def test_the_report_has_each_group_beside_the_period_before_and_the_burn_down(two_groups):
+def test_the_report_holds_the_period_before_and_has_the_burn_down(two_groups):
     two_groups.do("report", "--from", "2025-11-01", "--to", "2025-11-30")
     text = " ".join(visible("report.html").split())
-    assert "lab 60.0 31.0 +93.5% 120.00 62.00 +93.5% bio 1.0 10.0 -90.0% 2.00 20.00 -90.0%" in text
+    assert ReportFile().sums("usage", "cost", "group") == {"lab": 120 + 62, "bio": 2 + 20}
     assert "400.00 182.00 218.00 3.93 runs out 2026-01-25" in text
-    assert "lab, 2025-10-01 to 2026-09-30, runs out on 2026-01-25" in text
+    assert "lab, in EUR, 2025-10-01 to 2026-09-30, runs out on 2026-01-25" in text
 
 
 def test_a_groups_or_departments_page_has_only_its_own_budgets_and_people(two_groups):
@@ -214,7 +215,7 @@ def test_a_groups_or_departments_page_has_only_its_own_budgets_and_people(two_gr
         ("science", ["ann", "400.00"], ["zed", "bio", "life"]),
         ("bio", ["zed", "200.00"], ["ann", "300.00", "400.00"]),
     ]:
-        words = set(visible(f"report-{name}.html").replace(",", " ").split())
+        words = set(re.findall(r"[\w.]+", ReportFile(f"report-{name}.html").everything()))
         assert words >= set(own) and not words & set(foreign), name
 
 

@@ -51,7 +51,7 @@ def tables_of(ledger, cli, *flags):
     return {
         (section.partition("<")[0], html.unescape(caption)): [
             [" ".join(cell.split()) for cell in re.findall(r"<td.*?>(.*?)</td>", row)]
-            for row in table.split("<tr>")[2:]
+            for row in table.split("<tr")[2:]
         ]
         for section in Path("report.html").read_text().split("<h2>")
         for caption, table in re.findall(r"<figcaption>(.*?)</figcaption>(.*?)</figure>", section, re.S)
@@ -116,7 +116,7 @@ def test_a_group_sees_only_its_own_demand(starved, cli):
     assert tables["Demand", "By requested GPU model"] == [["a100", "2.0", "0", "0", "0"]]
     queue = str([rows for (section, _), rows in tables.items() if section in ("Queue waits", "Demand")])
     assert not re.search("h100|main|ReqNodeNotAvail", queue)
-    assert "did not</a>" not in Path("report.html").read_text()
+    assert "did not start</span>" not in Path("report.html").read_text()
 
 
 ODD_JOBS = {

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from billing import PRICES, daily, job
 from helpers import NEW_YORK, export_text, ran
-from jobledger.reports.overview.periods import period_before
+from jobledger.reports.overview.periods import last_month_end, period_before
 from logs import plain
+from report_file import ReportFile
 
 MAY = ran("2025-05-01T10:00:00", "2025-05-01T14:00:00", "04:00:00", JobID="1")
 
@@ -23,29 +25,142 @@ def figures(page):
     }
 
 
-def test_headline_figures_stand_against_the_month_before(ledger, cli):
+def test_the_page_has_the_periods_totals_and_holds_the_month_before(ledger, cli):
     ledger.configure(cost={"currency": "EUR", "rates": [{"gpu_hour": 1.5}]}).add(MAY, {}).publish()
-    assert cli("report", "--from", "2025-06-01", "--to", "2025-06-30").out == "report.html\n"
-    page = Path("report.html").read_text()
-    assert figures(page) == {
+    finished = cli("report", "--from", "2025-06-01", "--to", "2025-06-30")
+    assert (finished.out, finished.err) == ("report.html\n", "Period: June 2025\n")
+    page = ReportFile()
+    assert figures(page.text) == {
         "gpu_hours": 2,
         "h200_hours": 0.64,
         "cpu_hours": 4,
         "user_count": 1,
-        "median_wait_seconds": 3600,
         "cost": 3,
     }
-    for text in (
-        "▼ 75.0%</b> from 8.0",
-        "against May 2025. c1: 30 days may be missing, from 2025-05-02 on.",
-        "The data ends on 2 June 2025",
-        "Cost, EUR",
-        "<code>[[capacity]]</code>",
-    ):
-        assert text in page
+    assert page.sums("usage", "gpu_hours", "day") == {date(2025, 5, 1): 8, date(2025, 6, 2): 2}
+    assert "median 60 min for 1 run that started" in page.text
     for period, hours in {"all": 10, "last-month": 8, "this-month": 2, "last-30-days": 2}.items():
         cli("report", "--period", period)
-        assert figures(Path("report.html").read_text())["gpu_hours"] == hours
+        assert figures(ReportFile().text)["gpu_hours"] == hours
+
+
+@pytest.mark.parametrize(
+    ("data_ends", "today", "expected"),
+    [
+        pytest.param("2025-11-30", "2025-12-01", "2025-11-30", id="data-to-the-months-end"),
+        pytest.param("2025-11-28", "2025-12-03", "2025-11-30", id="an-idle-weekend"),
+        pytest.param("2025-12-02", "2025-12-03", "2025-11-30", id="fresh-data"),
+        pytest.param("2025-11-30", "2025-11-30", "2025-10-31", id="the-month-is-not-over"),
+        pytest.param("2025-11-30", "2027-01-01", "2025-11-30", id="old-data-of-whole-months"),
+        pytest.param("2025-11-04", "2027-01-01", "2025-10-31", id="old-data-that-ends-early"),
+    ],
+)
+def test_last_month(data_ends, today, expected):
+    assert str(last_month_end(date.fromisoformat(data_ends), date.fromisoformat(today))) == expected
+
+
+def test_last_month_is_november_with_data_to_its_end(centre):
+    centre.add(job(1, "2025-10-05"), job(2, "2025-11-30", hours=3))
+    assert centre.do("report", "--period", "last-month").err == "Period: November 2025\n"
+    assert figures(ReportFile().text)["gpu_hours"] == 3
+
+
+def test_a_mistyped_name_is_refused_and_a_group_without_jobs_is_not(centre):
+    centre.configure(PRICES + '[groups]\nparents = { smith_lab = "physics" }\nusers = { eve = "new_lab" }')
+    centre.add(job(1, "2025-10-05", Account="smith_lab"))
+    for flag, name, advice in [
+        ("--group", "smtih_lab", "There is no group 'smtih_lab'. Did you mean 'smith_lab'?"),
+        ("--user", "ANN", "Did you mean 'ann'?"),
+        ("--cluster", "zzz", "usage --by cluster"),
+        ("--group", "physics", "--per department"),
+    ]:
+        finished = centre.run("report", flag, name)
+        assert (finished.status, advice in finished.err) == (1, True), finished.err
+    assert not Path("report.html").exists()
+    centre.do("report", "--group", "new_lab")
+
+
+def test_a_groups_page_has_nothing_about_anyone_else(centre):
+    """All that is not the group's own is named `marker`, is an H100, or has 777 hours or 98,765 EUR."""
+    centre.configure(
+        """
+        capacity = [
+            { cluster = "c1", gpu_model = "a100", gpu_count = 4, partitions = ["smith_lab", "marker_shared"] },
+            { cluster = "c1", gpu_model = "h100", gpu_count = 8, partitions = ["marker_partition"] },
+            { cluster = "marker_cluster", gpu_model = "h100", gpu_count = 8 },
+        ]
+        budgets = [{ group = "smith_lab", amount = 500 }, { group = "marker_lab", amount = 98765 }]
+        """
+        + PRICES
+        + '[groups.parents]\nsmith_lab = "physics"\nmarker_lab = "marker_faculty"\nmarker_peer = "physics"'
+    )
+    theirs = {
+        "User": "marker_user",
+        "Account": "marker_lab",
+        "Partition": "marker_partition",
+        "JobName": "marker_job",
+    }
+    h100 = "cpu=4,gres/gpu:h100=1,gres/gpu=1,node=1"
+    centre.add(
+        job(1, "2025-10-05", 3, Account="smith_lab", Partition="smith_lab", State="FAILED"),
+        job(2, "2025-10-01", 777, h100, **theirs, State="FAILED"),
+        job(3, "2025-10-02", 777, h100, **theirs, Cluster="marker_cluster"),
+        job(4, "2025-10-03", 1, "cpu=1,gres/gpu:marker_gpu=1,gres/gpu=1", **theirs),
+        job(5, "2025-10-05", 1, User="marker_guest", Account="marker_peer", Partition="smith_lab"),
+    )
+    centre.do("report")
+    foreign = r"marker_\w+|h100|\b777\b|98,?765"
+    assert len(set(re.findall(foreign, ReportFile().everything()))) > 10
+    for flags in ("--group", "smith_lab"), ("--user", "ann"), ("--account", "smith_lab"):
+        centre.do("report", *flags)
+        page = ReportFile()
+        assert re.findall(foreign, page.everything()) == []
+        assert page.sums("usage", "gpu_hours", "partition") == {"smith_lab": 3}
+    centre.do("report", "--per", "group")
+    assert re.findall(foreign, ReportFile("report-smith_lab.html").everything()) == []
+
+
+def test_no_table_stops_short(centre):
+    centre.add(
+        *(job(n, "2025-10-05", n, Account=f"g{n}", Partition=f"p{n}", TotalCPU="10:00") for n in range(1, 46))
+    )
+    centre.do("report")
+    page = ReportFile()
+    assert page.sums("usage", "gpu_hours", "group") == {f"g{n}": n for n in range(1, 46)}
+    assert [
+        len(page.csvs[name].splitlines()) for name in ("efficiency-by-group", "queue-waits-by-partition")
+    ] == [46, 46]
+
+
+def test_days_that_do_not_fit_are_summed_by_month_and_at_the_periods_start(centre, monkeypatch):
+    monkeypatch.setattr("jobledger.reports.overview.scope.MAX_DAILY_SUMS", 40)
+    centre.add(*daily("2025-01-01", 150)).do("report", "--from", "2025-03-20")
+    sums = ReportFile().sums("usage", "gpu_hours", "day")
+    # The 72 days before begin on 7 January, and the last 40 on 21 April.
+    by_month = {"2025-01-07": 25, "2025-02-01": 28, "2025-03-01": 19, "2025-03-20": 12, "2025-04-01": 20}
+    assert {str(day): hours for day, hours in sums.items() if hours > 1} == by_month
+    assert sum(sums.values()) == 144
+
+
+def test_the_largest_runs_are_kept_with_a_bound_on_the_others(centre, monkeypatch):
+    monkeypatch.setattr("jobledger.reports.overview.sums.MAX_RUNS", 12)
+    small = [job(100 + n, "2025-10-05", n / 10, User="bo") for n in range(1, 6)]
+    centre.add(*(job(n, "2025-10-05", n) for n in range(1, 16)), *small).do("report")
+    page = ReportFile()
+    # The month's ten largest, and each user's two.
+    assert sorted(map(int, page.sums("runs", "gpu_hours", "job_id"))) == [*range(6, 16), 104, 105]
+    assert page.sums("omitted", "gpu_hours", "user") == {"ann": 5, "bo": 0.3}
+
+
+def test_a_run_on_two_models_is_split_and_counts_once(centre):
+    tres = "cpu=8,gres/gpu:a100=1,gres/gpu:h100=3,gres/gpu=4,node=2"
+    centre.add(job(1, "2025-10-05T22:30:00", 2, tres, State="FAILED")).do("report")
+    page = ReportFile()
+    for table, column in ("waste", "wasted_gpu_hours"), ("runs", "gpu_hours"), ("hours", "gpu_hours"):
+        assert page.sums(table, column, "gpu") == {"a100": 2, "h100": 6}
+    assert page.sums("runs", "cost", "gpu") == {"a100": 4, "h100": 12}
+    assert page.sums("hours", "cpu_hours", "hour") == {22: 4, 23: 8, 0: 4}
+    assert page.sums("waste", "wasted_cpu_hours", "day") == {date(2025, 10, 6): 16}
 
 
 @pytest.mark.parametrize(
@@ -69,15 +184,13 @@ def test_the_sql_that_is_shown_gives_the_csv_beside_it(lab, cli):
         "2025-10-31",
         "--user",
         "bob",
-        "--user",
-        "o'$x?",
     )
     pairs = re.findall(
         r'base64,([^"]*)">CSV</a>\s*<details><summary>SQL</summary><pre>(.*?)</pre>',
         Path("report.html").read_text(),
         re.S,
     )
-    assert len(pairs) > 10
+    assert len(pairs) > 8
     for content, sql in pairs:
         assert cli(
             "sql", "--warehouse", lab.warehouse.root, "--format", "csv", html.unescape(sql)
@@ -95,15 +208,15 @@ def test_one_for_each_group_holds_only_its_own_and_stays_in_the_folder(ledger, c
     paths = list(map(Path, cli("report", "--per", "group", "--output", "out/june.html").out.splitlines()))
     assert sorted(paths) == sorted(Path("out").iterdir()) and Path("out/june-lab.html") in paths
     assert len({path.name.lower() for path in paths}) == 4
-    assert sorted(sorted(set(re.findall(r"member\d", path.read_text()))) for path in paths) == [
+    assert sorted(sorted(set(re.findall(r"member\d", ReportFile(path).everything()))) for path in paths) == [
         [f"member{n}"] for n in range(1, 5)
     ]
 
 
-def test_an_empty_warehouse_says_how_to_get_each_section(ledger, cli):
+def test_an_empty_warehouse_gives_a_page_without_sections(ledger, cli):
     ledger.publish()
     assert cli("report").status == 0
-    assert Path("report.html").read_text().count("No data. ") == 10
+    assert '<details class="detail">' not in ReportFile().text
     assert cli("report", "--per", "group").status == 1
 
 

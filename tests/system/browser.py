@@ -27,6 +27,29 @@ def new_page(**options):
             browser.close()
 
 
+@contextmanager
+def opened(path, width=1280, height=667, **options):
+    """A file, with the network off. Any error, warning, dialog or request fails the test."""
+    with new_page(offline=True, viewport={"width": width, "height": height}, **options) as page:
+        faults = []
+        page.on(
+            "console", lambda message: message.type in ("error", "warning") and faults.append(message.text)
+        )
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog))
+        page.on(
+            "request",
+            lambda request: request.url.startswith(("file:", "data:", "blob:")) or faults.append(request.url),
+        )
+        page.goto(Path(path).absolute().as_uri())
+        page.wait_for_function(
+            "count => Bokeh.documents.filter(each => each.is_idle).length == count",
+            arg=page.locator(".chart").count(),
+        )
+        yield page
+        assert faults == []
+
+
 def screenshot(page, name, **options):
     """Kept if SCREENSHOTS names a folder."""
     page.screenshot(path=Path(os.environ.get("SCREENSHOTS", "."), f"{name}.png"), **options)

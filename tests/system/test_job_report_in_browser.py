@@ -2,7 +2,6 @@
 
 import io
 import re
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from browser import new_page, screenshot
+from browser import opened, screenshot
 from helpers import SHARED, needs_shared, smi_text
 from lab import jobledger
 
@@ -24,28 +23,6 @@ FRAME = """number => {
 }"""
 SCROLLING = """() => [...document.querySelectorAll("main *")]
     .filter(each => each.clientWidth && each.scrollWidth > each.clientWidth).map(each => each.tagName)"""
-
-
-@contextmanager
-def opened(path, width):
-    with new_page(offline=True, viewport={"width": width, "height": 667}) as page:
-        faults = []
-        page.on(
-            "console", lambda message: message.type in ("error", "warning") and faults.append(message.text)
-        )
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog))
-        page.on(
-            "request",
-            lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url),
-        )
-        page.goto(Path(path).absolute().as_uri())
-        page.wait_for_function(
-            "count => Bokeh.documents.filter(each => each.is_idle).length == count",
-            arg=page.locator(".chart").count(),
-        )
-        yield page
-        assert faults == []
 
 
 def highest_drawn(page, number=0):

@@ -15,9 +15,7 @@ from jobledger.store.database import open_published
 
 @click.command("report")
 @click.option("--output", type=click.Path(path_type=Path), default="report.html", show_default=True)
-@click.option(
-    "--period", type=click.Choice(PERIODS), help="In place of --from and --to.  [default: all]"
-)
+@click.option("--period", type=click.Choice(PERIODS), help="In place of --from and --to.  [default: all]")
 @click.option(
     "--per",
     type=click.Choice(["group", "department", "user", "cluster"]),

@@ -1,11 +1,8 @@
 """Charts, with Bokeh."""
 
-import itertools
-import math
-from collections.abc import Mapping, Sequence
 from typing import Any
 
-from bokeh.models import ColumnDataSource, HoverTool, NumeralTickFormatter
+from bokeh.models import NumeralTickFormatter
 from bokeh.plotting import figure
 
 Chart = figure
@@ -40,22 +37,3 @@ def new_chart(x_label: str, y_label: str, height: int = 260, **options: Any) -> 
     chart.tags, chart.min_border_right = [], 24
     result: Chart = chart
     return result
-
-
-def line_chart(
-    series: Mapping[str, Sequence[tuple[float, float | None]]], x_label: str, y_label: str
-) -> Chart:
-    chart = new_chart(x_label, y_label)
-    for (name, points), colour in zip(series.items(), itertools.cycle(COLOURS)):
-        data: Any = {
-            "x": [x for x, _ in points],
-            "y": [math.nan if y is None else round(y, 2) for _, y in points],
-            "name": [name] * len(points),
-        }
-        source = ColumnDataSource(data)
-        chart.line("x", "y", source=source, color=colour, line_width=2)
-        if len(points) < 30:
-            chart.scatter("x", "y", source=source, color=colour, size=5)
-        chart.tags.append((name, colour))
-    chart.add_tools(HoverTool(tooltips=[("", "@name"), (x_label, "@x{0,0.[0]}"), (y_label, "@y{0,0.[0]}")]))
-    return chart

@@ -46,7 +46,9 @@ def budgets_of(scope: Scope, queries: Queries, groups: list[str | None]) -> Budg
     summaries = [
         {
             "name": shown("", budget["group_name"]),
-            "groups": sorted({shown("", name) for name in members.get(budget["group_name"], [])} & set(groups)),
+            "groups": sorted(
+                {shown("", name) for name in members.get(budget["group_name"], [])} & set(groups)
+            ),
             "isAtRisk": budget["outlook"] in ("spent", "runs out"),
             "outlook": outlook_text(budget),
         }

@@ -28,7 +28,9 @@ def _known_names(connection: Connection, column: str, groups: Groups) -> set[str
         planned = {place for kind in ("user", "account") for _, _, place in groups.history(kind)}
         planned |= groups.parents.keys()
         if has_table(connection, "budget_grants"):
-            planned |= {name for (name,) in connection.execute("select group_name from budget_grants").fetchall()}
+            planned |= {
+                name for (name,) in connection.execute("select group_name from budget_grants").fetchall()
+            }
         known |= planned - _units_above_groups(connection)
     return known
 

@@ -55,7 +55,10 @@ class Queries:
 
 def _near(selection: Selection, begin: str, end: str) -> str:
     """A rough test, in any zone, that spares a report on a month the work of ten years."""
-    tests = [(selection.first_day, f"{end} >= {{}} - 2 and "), (selection.last_day, f"{begin} < {{}} + 3 and ")]
+    tests = [
+        (selection.first_day, f"{end} >= {{}} - 2 and "),
+        (selection.last_day, f"{begin} < {{}} + 3 and "),
+    ]
     return "".join(test.format(_day(day)) for day, test in tests if day)
 
 

@@ -62,7 +62,10 @@ class Scope:
         if not (self.known and self.period):
             return []
         # A run that stops at midnight ends on the day after its last hour.
-        first, last = max(self.held.first_day or date.min, self.known[0]), min(self.period[1], self.known[1] + DAY)
+        first, last = (
+            max(self.held.first_day or date.min, self.known[0]),
+            min(self.period[1], self.known[1] + DAY),
+        )
         singles_from = min(self._first_day_that_fits(), last - (MIN_SINGLE_DAYS - 1) * DAY)
         starts = [
             day

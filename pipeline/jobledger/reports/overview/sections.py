@@ -147,7 +147,9 @@ def _waits_of_started(queries: Queries) -> Section:
         "From when a job could have started to when it did, for the runs that started in the period.",
         [
             Panel(f"By {title}", queries.run("waits", name=name, order=order), None, "median_wait_seconds")
-            for title, (name, order) in zip(("partition", "GPU model", "job size"), orders.items(), strict=True)
+            for title, (name, order) in zip(
+                ("partition", "GPU model", "job size"), orders.items(), strict=True
+            )
         ],
     )
 
