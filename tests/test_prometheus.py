@@ -1,7 +1,10 @@
 import base64
+import signal
+import threading
 import time
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -11,6 +14,9 @@ from history import assert_equals_one_pass
 from jobledger.defs.days import dated_days
 from jobledger.ingest.outcome import Outcome
 from jobledger.reports.freshness import last_news
+from jobledger.sources.prometheus.client import Client
+from jobledger.sources.prometheus.exporters import EXPORTERS, Queries
+from jobledger.sources.prometheus.source import Server
 from jobledger.store.manifest import load_manifest, part_path
 from prometheus_day import DAY, NOW, Answers, at, dcgm, job, read_prometheus
 from prometheus_servers import Scrapes, epoch, stand_in_prometheus
@@ -185,13 +191,70 @@ def test_a_partial_answer_is_kept_reported_and_asked_for_again(ledger, server):
 
 def test_a_failure_is_tried_again_and_a_day_that_stays_bad_holds_no_other_back(ledger, server):
     def misbehave(question, answer):
-        is_bad = len(server.requests) % 2 or epoch(at("00:00")) < int(question["start"]) < epoch(at("23:59"))
+        is_first_try = server.requests.count(question) == 1
+        is_bad = is_first_try or epoch(at("00:00")) < int(question["start"]) < epoch(at("23:59"))
         return (500, {"status": "error", "error": "bad block"}) if is_bad else (200, answer)
 
     server.misbehave = misbehave
     has_failed, text = said(read_prometheus(ledger, server.url, days=(DAY, "2025-06-03")))
     assert has_failed and f"{DAY} (UTC): it answers 500 (bad block)" in text
     assert stored_steps(ledger) == {"2025-06-03": 29}
+
+
+def test_the_server_gets_two_queries_at_once_and_no_more(ledger, server):
+    open_queries, counts, has_two = [], [], threading.Event()
+
+    def misbehave(question, answer):
+        open_queries.append(question)
+        counts.append(len(open_queries))
+        if len(open_queries) == 2:
+            has_two.set()
+        if "avg_over_time" in question["query"]:
+            has_two.wait(10)
+        open_queries.remove(question)
+        return 200, answer
+
+    server.misbehave = misbehave
+    read_prometheus(ledger, server.url)
+    assert max(counts) == 2
+    assert ledger.rows(EFFICIENCY) == [(0.75,)]
+
+
+def test_a_day_of_which_one_measure_fails_is_not_kept_and_does_not_spoil_the_next(ledger, server):
+    def misbehave(question, answer):
+        if int(question["start"]) > epoch(at("23:59")):
+            return 200, answer
+        if "avg_over_time(DCGM_FI_DEV_GPU_UTIL" in question["query"]:
+            return 500, {"status": "error", "error": "bad block"}
+        return 200, answer | {"warnings": ["store 2 is away"]}
+
+    server.misbehave = misbehave
+    has_failed, text = said(read_prometheus(ledger, server.url, days=(DAY, "2025-06-03")))
+    assert has_failed and f"{DAY} (UTC): it answers 500 (bad block)" in text and "partial" not in text
+    assert stored_steps(ledger) == {"2025-06-03": 29}
+
+
+def test_ctrl_c_does_not_wait_for_the_queries_under_way(server, request):
+    is_over, answered = threading.Event(), []
+
+    def misbehave(question, answer):
+        if "FB_USED" in question["query"]:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        is_over.wait(30)
+        answered.append(question)
+        return 200, answer
+
+    # A shell starts its background jobs with the signal ignored.
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
+    server.misbehave = misbehave
+    queries = Queries(EXPORTERS[0], "", 300).of_measures().values()
+    answers = Client(Server(url=server.url)).steps_of_each(queries, epoch(at("00:00")), epoch(at("01:00")))
+    with pytest.raises(KeyboardInterrupt):
+        list(answers)
+    assert not answered
+    is_over.set()
 
 
 @pytest.mark.parametrize(

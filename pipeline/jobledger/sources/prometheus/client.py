@@ -1,8 +1,11 @@
 """Range queries against Prometheus' HTTP API."""
 
 import os
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from http import HTTPStatus
+from multiprocessing.pool import AsyncResult, ThreadPool
 
 import msgspec
 import urllib3
@@ -12,6 +15,8 @@ from jobledger.sources.prometheus.source import Server
 
 SHORTEST_SECONDS = 3600
 MAX_QUOTED_CHARACTERS = 200
+# A server works on one query with one core. It has other users, so it is given few.
+QUERIES_AT_ONCE = 2
 
 
 class QueryError(JobledgerError):
@@ -63,7 +68,29 @@ class Client:
             respect_retry_after_header=False,
             raise_on_status=False,
         )
-        self._pool = urllib3.PoolManager(headers=headers, retries=retries, timeout=server.timeout_seconds)
+        self._connections = urllib3.PoolManager(
+            headers=headers, retries=retries, timeout=server.timeout_seconds, maxsize=QUERIES_AT_ONCE
+        )
+
+    def steps_of_each(self, queries: Iterable[str], from_epoch: int, to_epoch: int) -> Iterator[list[Series]]:
+        """In their order. The server works on the next ones while an answer is used."""
+        asked: deque[AsyncResult[list[Series]]] = deque()
+        # Unlike those of concurrent.futures, these threads are not waited for after Ctrl-C.
+        with ThreadPool(QUERIES_AT_ONCE) as threads:
+            try:
+                for query in queries:
+                    asked.append(threads.apply_async(self.steps, (query, from_epoch, to_epoch)))
+                    if len(asked) > QUERIES_AT_ONCE:
+                        yield asked.popleft().get()
+                while asked:
+                    yield asked.popleft().get()
+            except ServerError:
+                raise
+            except QueryError:
+                # The next day follows, and must not get this one's warnings or share the server with it.
+                for each in asked:
+                    each.wait()
+                raise
 
     def steps(self, query: str, from_epoch: int, to_epoch: int) -> list[Series]:
         """Of the steps between those times. A period that is too much for the server is halved, so a series may come twice."""
@@ -72,7 +99,7 @@ class Client:
             "query_range", {"query": query, "start": from_epoch + step, "end": to_epoch, "step": step}
         )
         if answer.status == "success" and isinstance(answer.data, _Data):
-            self.warnings += map(self._quoted, answer.warnings or ["isPartial"] * answer.is_partial)
+            self.warnings.extend(map(self._quoted, answer.warnings or ["isPartial"] * answer.is_partial))
             return answer.data.result or []
         is_too_much = status == HTTPStatus.UNPROCESSABLE_ENTITY or answer.error_type == "timeout"
         if is_too_much and to_epoch - from_epoch > SHORTEST_SECONDS:
@@ -94,7 +121,7 @@ class Client:
     def _get(self, path: str, fields: dict[str, str | int]) -> tuple[int, _Answer]:
         try:
             # A redirect is usually to a login page, and would take the token elsewhere.
-            response = self._pool.request(
+            response = self._connections.request(
                 "GET",
                 f"{self.server.url}/api/v1/{path}",
                 fields={name: str(value) for name, value in fields.items()},

@@ -68,5 +68,5 @@ def ask_day(client: Client, day: date, now: datetime) -> Day:
     if watched:
         quiet_hours = (to_epoch - from_epoch - step * len(np.unique(np.concatenate(watched)))) / 3600
         found.quiet_hours = quiet_hours if quiet_hours > MAX_QUIET_HOURS else 0
-    found.partial_cause = next(iter(client.warnings), None)
+    found.partial_cause = min(client.warnings, default=None)
     return found

@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from jobledger.sources.prometheus.client import Client
+from jobledger.sources.prometheus.client import Client, Series
 from jobledger.sources.prometheus.exporters import MEASURES, Exporter, Queries
 from jobledger.sources.prometheus.intervals import Integers, Numbers, steps_between_scrapes
 from jobledger.sources.prometheus.labels import Identity, description_of, identity_of
@@ -32,22 +32,18 @@ def ask_steps(
 
 class _Day:
     def __init__(self, client: Client, exporter: Exporter, from_epoch: int, to_epoch: int) -> None:
-        self._client, self._exporter, self._from_epoch, self._to_epoch = (
-            client,
-            exporter,
-            from_epoch,
-            to_epoch,
-        )
+        self._client, self._exporter = client, exporter
+        self._from_epoch, self._to_epoch = from_epoch, to_epoch
         self._step_seconds = client.server.step_seconds
         self._queries = Queries(exporter, client.server.selector, self._step_seconds)
         self._numbers: dict[Identity, int] = {}
         self._labels: list[dict[str, str]] = []
-        keys, counts = self._ask(self._queries.of_counts())
+        keys, counts = self._points(client.steps(self._queries.of_counts(), from_epoch, to_epoch))
         self.keys = np.unique(keys)
         self._counts = self._placed(keys, counts)
 
     def steps(self, first_number: int) -> Steps:
-        columns = {name: self._column(query) for name, query in self._queries.of_measures().items()}
+        columns = self._columns(self._queries.of_measures())
         numbers, step_numbers = np.divmod(self.keys, _STEPS)
         is_sm_activity = np.zeros(len(numbers), bool)
         if mark := self._exporter.sm_activity_mark:
@@ -79,8 +75,8 @@ class _Day:
             self._series(samples, first_number, origins, set(numbers[is_sm_activity].tolist())), samples
         )
 
-    def _ask(self, query: str) -> tuple[Integers, Numbers]:
-        answer = self._client.steps(query, self._from_epoch, self._to_epoch)
+    def _points(self, answer: list[Series]) -> tuple[Integers, Numbers]:
+        """Each point's key and value."""
         numbers = [
             self._number(identity_of(each.metric, self._exporter, self._client.server), each.metric)
             for each in answer
@@ -100,7 +96,11 @@ class _Day:
         return self._numbers[identity]
 
     def _column(self, query: str) -> Numbers:
-        return self._placed(*self._ask(query))
+        return self._placed(*self._points(self._client.steps(query, self._from_epoch, self._to_epoch)))
+
+    def _columns(self, queries: dict[str, str]) -> dict[str, Numbers]:
+        answers = self._client.steps_of_each(queries.values(), self._from_epoch, self._to_epoch)
+        return {name: self._placed(*self._points(each)) for name, each in zip(queries, answers, strict=True)}
 
     def _placed(self, keys: Integers, values: Numbers) -> Numbers:
         """In the order of the day's steps. Of two series for one GPU, as two replicas give, the last counts."""
