@@ -8,8 +8,8 @@ from fractions import Fraction
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from billing import job
-from helpers import Ledger
+from billing import PRICES, Centre, job
+from helpers import Ledger, export_text
 from jobledger.billing.closing import close_month
 from jobledger.billing.credits import give_credit
 from jobledger.ingest.forget import forget
@@ -121,3 +121,16 @@ def test_closed_invoices_stay_and_all_lines_add_up(tmp_path_factory, steps):
             exact = sum(Fraction(exact) for name, exact, _ in lines if name == group)
             assert abs(exact - history.due()[group]) < Fraction(1, 10**9)
         assert all(abs(exact - amount) < Decimal("0.00500001") for _, exact, amount in lines)
+
+
+def test_a_billed_run_is_refunded_when_its_whole_period_is_forgotten(ledger, cli):
+    """Each day is a period. The first keeps its own rows, and takes over the days of the second."""
+    centre = Centre(ledger, cli).configure(f"range_records = 1\n{PRICES}")
+    later = ledger.write(export_text(job(2, "2025-06-20T12:00:00", hours=3)))
+    centre.add(job(1, "2025-06-02T12:00:00")).ledger.load(later)
+    centre.do("close", "2025-06", "--force")
+    adjustments = "select amount from invoice_lines where kind = 'adjustment'"
+
+    forget(ledger.warehouse, ledger.settings, [str(later)])
+    assert ledger.publish().rows(adjustments) == [(-6,)]
+    assert ledger.load(later).rows(adjustments) == []

@@ -4,7 +4,6 @@ A period of days is shown only the entries that bear on it, so closing a month r
 """
 
 from collections.abc import Sequence
-from datetime import date
 from typing import Any
 
 from msgspec.structs import asdict
@@ -49,10 +48,15 @@ def sent_rows(mail: MailLog) -> list[dict[str, Any]]:
     ]
 
 
-def book_state(book: Sequence[Page], mail: MailLog, table: str, span: Span) -> list[str]:
+def book_state(book: Sequence[Page], mail: MailLog, table: str, span: Span) -> object:
+    """Differs whenever the rows that `book_select` gives do."""
     if table == _MESSAGES:
-        return [mail.head.checksum]
-    return [page.checksum for page in _pages(book, table, span)]
+        return mail.head.checksum
+    # When periods are cut or joined, one sees other days of the same closing.
+    return [
+        (page.checksum, [month.within(span) for month in _months(page, table) if month.overlaps(span)])
+        for page in _pages(book, table, span)
+    ]
 
 
 def book_select(book: Sequence[Page], mail: MailLog, table: str, span: Span) -> str:
@@ -72,13 +76,12 @@ def book_select(book: Sequence[Page], mail: MailLog, table: str, span: Span) -> 
 def _pages(book: Sequence[Page], table: str, span: Span) -> list[Page]:
     if table == "book_credits":
         return [page for page in book if isinstance(page.entry, Credit)]
+    return [page for page in book if any(map(span.overlaps, _months(page, table)))]
 
-    def months(closing: Closing) -> list[date]:
-        return closing.usage_months if table == "book_runs" else [closing.month]
 
-    return [
-        page
-        for page in book
-        if isinstance(page.entry, Closing)
-        and any(span.overlaps(days_span(month, next_month(month))) for month in months(page.entry))
-    ]
+def _months(page: Page, table: str) -> list[Span]:
+    """Those in which a closing has rows of the table."""
+    if not isinstance(closing := page.entry, Closing):
+        return []
+    firsts = closing.usage_months if table == "book_runs" else [closing.month]
+    return [days_span(first, next_month(first)) for first in firsts]

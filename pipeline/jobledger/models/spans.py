@@ -17,6 +17,9 @@ class Span(NamedTuple):
     def overlaps(self, other: "Span") -> bool:
         return self.low < other.high and other.low < self.high
 
+    def within(self, other: "Span") -> "Span":
+        return Span(max(self.low, other.low), min(self.high, other.high))
+
 
 def span_starts(row_counts: Mapping[int, int], max_rows: int) -> list[int]:
     """Halves whatever holds too much. So the cuts depend on the rows alone, and new rows move no old cut."""
