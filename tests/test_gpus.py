@@ -369,6 +369,28 @@ def test_settings_name_models_by_alias_node_and_partition_in_history_too(ledger)
     ]
 
 
+def test_nodes_with_a_whole_card_and_a_slice_settle_no_model(ledger):
+    ledger.configure(gpus={"nodes": {"g1": "a100", "g[2-3]": "a100_1g.5gb"}}).add(
+        {"JobID": "1", "AllocTRES": "gres/gpu=2", "NodeList": "g[1-2]"},
+        {"JobID": "2", "AllocTRES": "gres/gpu=2", "NodeList": "g[2-3]"},
+    )
+    query = "select gpu_model, mig_profile from job_gpus join jobs using (run_id) order by job_id"
+    assert ledger.rows(query) == [("unknown", None), ("a100", "1g.5gb")]
+
+
+def test_one_clusters_gpu_partition_says_nothing_of_anothers_with_that_name(ledger):
+    ledger.configure(clusters={"c1": {"gpu_partitions": {"main": "a40"}}})
+    ledger.add({"Cluster": "c1", "AllocTRES": "cpu=4"}, {"Cluster": "c2", "AllocTRES": "cpu=4"})
+    assert ledger.rows("select cluster, gpu_hours from jobs order by cluster") == [("c1", None), ("c2", 0)]
+
+
+def test_a_new_spelling_in_the_catalog_reaches_the_stored_runs(ledger, monkeypatch):
+    ledger.add({"AllocTRES": "gres/gpu:ampere=1"})
+    assert ledger.value("select gpu_model from job_gpus") == "unknown"
+    monkeypatch.setitem(catalog_module.model_facts()["spellings"], "a100", ["ampere"])
+    assert ledger.publish().value("select gpu_model from job_gpus") == "a100"
+
+
 @pytest.mark.parametrize(
     ("gpus", "message"),
     [
@@ -376,6 +398,7 @@ def test_settings_name_models_by_alias_node_and_partition_in_history_too(ledger)
         ({"weights": {"h10": 1}}, "gpus.weights names 'h10'"),
         ({"h200_factors": {"A100": 1}}, "write it as 'a100'"),
         ({"nodes": {"g[1-2]": "a100", "g2": "t4"}}, "node g2 two GPU models"),
+        ({"nodes": {"g[1-2]": "a100", "g2": "a100"}}, "node g2 a GPU model twice"),
     ],
 )
 def test_wrong_model_in_the_settings_is_named(gpus, message):

@@ -30,14 +30,14 @@ host_models as (
     ) = 1
 ),
 
--- Slurm does not say how many GPUs were on which node, so nodes of different models settle nothing.
+-- Slurm does not say how many GPUs were on which node, so nodes of different models or slices settle nothing.
 node_models as (
     select
         cluster,
         node_list,
         gpu_type,
-        if(count(distinct gpu_model) = 1, min(gpu_model), 'unknown') as gpu_model,
-        min(mig_profile) as mig_profile,
+        if(count(distinct (gpu_model, mig_profile)) = 1, min(gpu_model), 'unknown') as gpu_model,
+        if(count(distinct (gpu_model, mig_profile)) = 1, min(mig_profile), null) as mig_profile,
         count(*) = len(expand_hosts(node_list)) as covers_all_nodes
     from host_models
     group by cluster, node_list, gpu_type

@@ -15,6 +15,13 @@ with totals as (
     group by allocation_key
 ),
 
+listed_partitions as (
+    select clusters.cluster, list(partitions.partition_name) as gpu_partitions
+    from site_gpu_partitions as partitions
+    inner join manifest_clusters as clusters on coalesce(partitions.cluster, clusters.cluster) = clusters.cluster
+    group by clusters.cluster
+),
+
 judged as (
     select
         allocations.*,
@@ -28,7 +35,7 @@ judged as (
         facts.shows_gpus is true as cluster_shows_gpus,
         is_gpu_count_stated and ((cluster_shows_gpus and not is_before_tracking) or not lacks_expected_gpu) as is_gpu_count_known
     from _allocations as allocations
-    cross join (select list(partition_name) as gpu_partitions from site_gpu_partitions) as site
+    left join listed_partitions as site using (cluster)
     left join totals using (allocation_key)
     left join _cluster_facts as facts using (cluster)
 )

@@ -94,7 +94,8 @@ class SiteGpus:
             if other is not node:
                 setting = "gpus.node_aliases" if node["gpu_type"] else "gpus.nodes"
                 setting = f"clusters.{node['cluster']}.gpu_nodes" if node["cluster"] else setting
+                first, second = other["gpu_model"], node["gpu_model"]
+                given = "a GPU model twice" if first == second else f"two GPU models, {first} and {second}"
                 raise WrongCallError(
-                    f"The settings give node {node['host']} two GPU models, "
-                    f"{other['gpu_model']} and {node['gpu_model']}: the host lists of {setting} overlap."
+                    f"The settings give node {node['host']} {given}: the host lists of {setting} overlap."
                 )

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
+from jobledger.gpus.catalog import devices, model_facts
 from jobledger.models.book_tables import BOOK_TABLES, book_select, book_state
 from jobledger.models.cache import Contents, Piece
 from jobledger.models.dated_tables import DatedTables
@@ -50,7 +51,7 @@ class Stages:
             for name in self._raw
         }
         self._dated = DatedTables(warehouse, manifest, sources)
-        self._gpu_names = digest_of(workers.settings.gpus.model_dump_json())
+        self._gpu_names = digest_of(workers.settings.gpus.model_dump_json(), devices(), model_facts())
         self._earlier_pieces = list(self._cache.pieces.values())
         self._fingerprints: dict[tuple[str, Span], str] = {}
         self.index = IdIndex(warehouse, workers, raw_schemas(sources), workers.settings.range_records)
