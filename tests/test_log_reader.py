@@ -53,6 +53,8 @@ CASES = {
     "gpus-per-task": ("#SBATCH --ntasks=6\n#SBATCH --gpus-per-task=1\n", [(None, None, 6)]),
     "sbatch-for-another-job": ("CUDA_VISIBLE_DEVICES=0\n+ sbatch --nodes=4 --gres=gpu:8 next.sh\n", [(None, None, 1)]),
     "own-submit-line": ("SubmitLine=sbatch --gres=gpu:h100:2 train.sh\n", [(None, "h100", 2)]),
+    "short-option-for-tasks": ("#SBATCH -n 6\n#SBATCH --gpus-per-task=1\n", [(None, None, 6)]),
+    "number-joined-to-its-option": ("#SBATCH -N2\n#SBATCH --gres=gpu:4\n", [(None, None, 8)]),
     "disabled-option": ("##SBATCH --gres=gpu:8\n", [(None, None, None)]),
     "another-programs-option": ("python train.py --gpus 8 --nodes=4\n", [(None, None, None)]),
     "alloctres-beats-request": (plain() + "AllocTRES=cpu=8,gres/gpu=4,gres/gpumem=9G\n", [(3600, "a100", 4)]),

@@ -57,7 +57,8 @@ _DURATIONS = [
 ]
 _PROGRESS = re.compile(r"\b(?:epoch|step|iter|iteration|batch|eta|remaining)\b|%|it/s|\d/\d", re.I)
 _STATE = re.compile(r"\b(?:Job ?)?State *: *([A-Z_]+)")
-_OPTION = re.compile(r"(?<![\w-])(--[a-z-]+|-[NpAJCG])(?:=| +)[\"']?([^\s\"']+)")
+# A count may follow its letter at once, as in -N2.
+_OPTION = re.compile(r"(?<![\w-])(--[a-z-]+|-[NnpAJCG])(?:=| +|(?<=-[NnG])(?=\d))[\"']?([^\s\"']+)")
 _SBATCH = re.compile(r"\bsbatch +-")
 _OWN_COMMAND = re.compile(r"(?:submit ?line|command(?: line)?|submitted (?:with|as))\W+(?:\S*/)?sbatch", re.I)
 _VARIABLE = re.compile(r"\bSLURM_([A-Z_]+)(?: *= *|: +)[\"']?([^\s\"'|$]+)")
@@ -78,7 +79,7 @@ _SETTINGS = {
         "gpus_per_node": "--gpus-per-node GPUS_PER_NODE GPUS_ON_NODE",
         "gpu_indexes": "JOB_GPUS",
         "gpus_per_task": "--gpus-per-task GPUS_PER_TASK",
-        "task_count": "--ntasks NTASKS",
+        "task_count": "--ntasks -n NTASKS",
         "tasks_per_node": "--ntasks-per-node NTASKS_PER_NODE",
         "constraint": "--constraint -C",
     }.items()
