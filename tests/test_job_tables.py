@@ -196,6 +196,8 @@ def test_bad_rows_are_rejected_one_by_one_and_kept(ledger):
         ("size", "2G", {}, 2**31),
         ("count", "1,234.5", {}, 1234.5),
         ("job_id", "1.11922E+13", {}, "11192200000000"),
+        ("job_id", "123.0", {}, "123"),
+        ("job_id", "123,000", {}, "123000"),
         ("state", "3.0", {"states": {"3": "completed"}}, "COMPLETED"),
         (
             "tres",

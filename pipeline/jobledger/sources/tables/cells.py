@@ -182,7 +182,8 @@ class Cells:
 
     def job_id(self, field: str, text: str) -> str | None:
         """A spreadsheet or pandas may have made a float of it."""
-        if re.fullmatch(r"\d+[.,]0+|\d[.,]\d+[eE]\+\d\d", text, re.ASCII):
+        has_thousands = _GROUPED.fullmatch(text) and (self.decimal_mark or ".") not in text
+        if not has_thousands and re.fullmatch(r"\d+[.,]0+|\d[.,]\d+[eE]\+\d\d", text, re.ASCII):
             text = f"{float(text.replace(',', '.')):.0f}" if "+" in text else re.split("[.,]", text)[0]
         elif _GROUPED.fullmatch(text) and ("." not in text or self.decimal_mark == ","):
             text = re.sub(r"\D", "", text)

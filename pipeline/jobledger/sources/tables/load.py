@@ -31,7 +31,7 @@ from jobledger.store.manifest import Manifest, Part, SourceFile, part_path, star
 from jobledger.store.raw_writer import RawWriter
 
 # Raise this when a change maps some table differently.
-READER_VERSION = 1
+READER_VERSION = 2
 MAX_DRAFTS = 3
 
 _STALE = "it still counts as it was mapped before, because now"
