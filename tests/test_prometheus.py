@@ -189,6 +189,18 @@ def test_a_partial_answer_is_kept_reported_and_asked_for_again(ledger, server):
     assert 2 in days_asked(server)
 
 
+def test_a_partial_answer_replaces_no_whole_one(ledger, server):
+    def misbehave(question, answer):
+        if "avg_over_time" not in question["query"]:
+            return 200, answer
+        return 200, {"status": "success", "data": {"result": []}, "warnings": ["store 2 is away"]}
+
+    read_prometheus(ledger, server.url)
+    server.misbehave = misbehave
+    assert said(read_prometheus(ledger, server.url))[0]
+    assert ledger.rows(EFFICIENCY) == [(0.75,)]
+
+
 def test_a_failure_is_tried_again_and_a_day_that_stays_bad_holds_no_other_back(ledger, server):
     def misbehave(question, answer):
         is_first_try = server.requests.count(question) == 1

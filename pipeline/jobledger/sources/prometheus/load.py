@@ -145,7 +145,7 @@ class PrometheusLoad(Load):
             record_count=found.step_count,
             messages=remarks if found.step_count else [_EMPTY],
         )
-        is_shrunk = old and new.record_count < old.record_count
+        is_shrunk = old and _fullness(new) < _fullness(old)
         is_same = old and (old.digest, old.options) == (new.digest, new.options) and not is_damaged
         for remark in [_SHRUNK] if is_shrunk else new.messages if self.request.days or not is_same else []:
             self._remarks[name, remark].add(day)
@@ -166,6 +166,11 @@ class PrometheusLoad(Load):
         manifest.parts += writer.finish()
         commit(self.warehouse, manifest)
         return new
+
+
+def _fullness(file: SourceFile) -> tuple[int, bool]:
+    """A partial answer may have every step, and lack some of their measures."""
+    return file.record_count, file.read_until is not None
 
 
 def _path(name: str, day: date) -> str:
