@@ -3,6 +3,8 @@ import json
 import pytest
 
 from helpers import LAB, stand_in
+from jobledger.errors import UnreadableFileError
+from jobledger.formats.sreport import read_sreport
 
 REPORTS = LAB / "sreport"
 
@@ -86,6 +88,13 @@ def test_asks_a_federation_about_one_cluster(ledger, cli, tmp_path, monkeypatch,
     script = 'case "$*" in *-M*--local*) exit 1 ;; *--local*) cat own.txt ;; *) cat all.txt ;; esac'
     stand_in(tmp_path, monkeypatch, "sreport", script)
     assert "1 figure compared: 1 equal" in cli("reconcile").out
+
+
+@pytest.mark.parametrize("used", ["1.23E+08", "7,200"])
+def test_a_number_that_a_spreadsheet_has_reworded_is_refused(used):
+    assert sum(read_sreport(federation_report("c1", "7200(4.50%)")).seconds.values()) == 7200
+    with pytest.raises(UnreadableFileError, match="plain whole number"):
+        read_sreport(federation_report("c1", used))
 
 
 def test_a_saved_report_of_a_whole_federation_is_refused(ledger, cli):

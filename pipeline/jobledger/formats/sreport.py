@@ -10,6 +10,8 @@ from jobledger.formats.slurm_table import table_rows
 
 _PERIOD = re.compile(r"Utilization (\d{4}-\S+) - (\d{4}-\S+) \((\d+) secs\)")
 _UNIT = re.compile(r"(?:Usage|Use|Time) reported in .*?(Seconds|Minutes|Hours|Percentage)")
+# A share may follow in brackets. What a spreadsheet makes of a number, such as 1.23E+08, is refused.
+_USED = re.compile(r"(\d+)(?: *\(.*)?")
 _UNIT_SECONDS = {"Seconds": 1, "Minutes": 60, "Hours": 3600}
 
 
@@ -42,11 +44,11 @@ def read_sreport(text: str) -> Report:
     for number, cells in table_rows(text, "login", "used"):
         row = {name: cell.strip() for name, cell in cells.items()}
         if (
-            not (used := re.match(r"\d+", row.get("used", "")))
+            not (used := _USED.fullmatch(row.get("used", "")))
             or not {"cluster", "account", "login"} <= row.keys()
         ):
             raise UnreadableFileError(
-                f"line {number} lacks a Cluster, an Account, a Login or a number under Used"
+                f"line {number} lacks a Cluster, an Account, a Login or a plain whole number under Used"
             )
         if row["cluster"].startswith("FED:"):
             raise UnreadableFileError(
@@ -58,6 +60,6 @@ def read_sreport(text: str) -> Report:
         # A row without a login is an account's sum.
         if row["login"]:
             report.seconds[Key(row["cluster"], row["account"], row["login"], resource)] += (
-                int(used[0]) * report.unit_seconds
+                int(used[1]) * report.unit_seconds
             )
     return report
