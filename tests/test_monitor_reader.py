@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from helpers import SHARED, Ledger, needs_shared, smi_text
+from jobledger.sources.monitor.reader.monitor_file import read_monitor_file
 
 OLD_HEADER = (
     "timestamp,process_cpu_percent,process_memory_mb,process_threads,system_memory_used_mb,system_memory_available_mb,"
@@ -191,6 +192,15 @@ def test_integrals_follow_time_and_leave_gaps_out(ledger):
     query = "select mean_gpu_util_percent, covered_seconds, used_gpu_hours, energy_kwh from monitor_runs"
     assert ledger.rows(query)[0] == pytest.approx((100 * 101 / 112, 1200, 1 / 6, 0.1 / 3), rel=0.1)
     assert ledger.value("select covered_seconds from monitor_runs") == 1200
+
+
+@pytest.mark.parametrize(
+    ("name", "mib", "is_guessed"), [("rss", 32, True), ("rss_bytes", 32, False), ("rss_kib", 32768, False)]
+)
+def test_memory_that_is_taken_for_bytes_gets_a_warning(ledger, name, mib, is_guessed):
+    [run], _, warnings = read_monitor_file(ledger.write(f"time,cpu,{name}\n0,90,{2**25}\n"), {})
+    assert run.samples["memory_mib"].to_pylist() == [mib]
+    assert ["read as bytes" in each for each in warnings] == [True] * is_guessed
 
 
 def test_the_settings_name_other_columns(ledger):

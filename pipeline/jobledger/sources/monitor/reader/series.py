@@ -119,7 +119,7 @@ def _settle_times(columns: Columns, clocks: set[str], warnings: list[str]) -> st
 
 def _settle_units(columns: Columns, fields_without_unit: Iterable[str], warnings: list[str]) -> None:
     """Where neither the header nor the values give one."""
-    for field in set(fields_without_unit) & set(MEASURES):
+    for field in sorted(set(fields_without_unit) & set(MEASURES)):
         values = columns.get(field, np.zeros(1))
         most = np.fmax.reduce(values)
         if field == "gpu_util_percent" and most <= 1 and (values % 1 > 0).any():
@@ -127,3 +127,7 @@ def _settle_units(columns: Columns, fields_without_unit: Iterable[str], warnings
             warnings.append("its GPU utilisation never passes 1, and is read as a fraction")
         elif field.endswith("_mib") and most > 2**24:
             values /= 2**20
+            warnings.append(
+                f"its {field} has no unit and is too large for MiB, so it is read as bytes; "
+                "to confirm or correct that, end the column's name in _bytes or _kib"
+            )
