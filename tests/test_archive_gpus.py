@@ -6,7 +6,7 @@ import pytest
 
 from archives import GB, PERCENT, WATTS, Archive, data, metric, per_gpu, subcluster
 from helpers import Ledger
-from jobledger.sources.archive import load
+from jobledger.sources.archive import folder_load
 from workers import land_batch_without_gpus
 
 IDS = ["0:0E", "0:13", "0:49", "0:4F"]
@@ -199,7 +199,7 @@ def test_jobs_of_an_older_reader_are_read_again_if_they_are_still_there(ledger, 
         add(archive, job, 1, {"acc_utilization": steady(PERCENT, 5)}, walltime=7200) for job in (1, 2)
     )
     with monkeypatch.context() as older:
-        older.setattr(load, "land_batch", land_batch_without_gpus)
+        older.setattr(folder_load, "land_batch", land_batch_without_gpus)
         ledger.load_archive(archive.root).publish()
     shutil.rmtree(pruned)
     found = ledger.load_archive(archive.root).rows("""

@@ -19,7 +19,7 @@ from jobledger.demo.generated_archive import write_archive
 from jobledger.errors import JobledgerError
 from jobledger.ingest import batches
 from jobledger.ingest.pools import worker_pool
-from jobledger.sources.archive import batch, load
+from jobledger.sources.archive import batch, folder_load
 from jobledger.sources.archive.backends.files import Files
 from jobledger.sources.archive.reader.folders import job_folders
 from workers import land_batch_with_mishaps
@@ -42,7 +42,7 @@ def small_batches(monkeypatch):
 
 @pytest.fixture
 def mishaps(monkeypatch):
-    monkeypatch.setattr(load, "land_batch", land_batch_with_mishaps)
+    monkeypatch.setattr(folder_load, "land_batch", land_batch_with_mishaps)
 
 
 def test_damaged_job_costs_itself_alone_with_a_reason(ledger, archive):
@@ -128,7 +128,7 @@ def test_interrupted_load_resumes(ledger, archive, small_batches, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(load, "run_batches", interrupted)
+        patch.setattr(folder_load, "run_batches", interrupted)
         ledger.load_archive(archive.root)
     assert ledger.load_archive(archive.root).tally["jobs_read"] == 4
     assert dict(ledger.rows(SAMPLES_BY_JOB)) == dict.fromkeys(range(10), 4)
