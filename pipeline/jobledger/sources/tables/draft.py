@@ -15,7 +15,13 @@ from jobledger.formats.dates import parse_moment
 from jobledger.formats.delimited import table_rows
 from jobledger.formats.typed_tables import Rows
 from jobledger.sources.tables.cells import BLANKS, Cells, day_first_of, decimal_mark_of, is_number
-from jobledger.sources.tables.guesses import likely_columns, words_of
+from jobledger.sources.tables.guesses import (
+    likely_columns,
+    likely_size_unit,
+    likely_state,
+    named_time_unit,
+    words_of,
+)
 from jobledger.sources.tables.mapping import (
     COUNTS,
     DURATIONS,
@@ -31,28 +37,6 @@ from jobledger.states import JOB_STATES
 
 SAMPLE_ROWS = 5000
 MAX_STATES = 30
-# The first twelve are in the order of Slurm's numbers.
-_STATE_WORDS = {
-    "PENDING": "pd|waiting|queued",
-    "RUNNING": "r|active",
-    "SUSPENDED": "s",
-    "COMPLETED": "cd|complete|succe.*|pass(ed)?|done|finished|ok|terminated",
-    "CANCELLED": "ca|cancel.*|kill.*|stopped|abort.*|deleted",
-    "FAILED": "f|fail.*|error|exit",
-    "TIMEOUT": "to|timed?.?out",
-    "NODE_FAIL": "nf",
-    "PREEMPTED": "pr|evict.*|interrupted",
-    "BOOT_FAIL": "bf",
-    "DEADLINE": "dl",
-    "OUT_OF_MEMORY": "oom.*",
-}
-_UNIT_WORDS = {
-    "milliseconds": "ms",
-    "seconds": "s|secs?|seconds",
-    "minutes": "mins?|minutes",
-    "hours": "h|hrs|hours",
-    "days": "days",
-}
 
 
 def draft_lines(path: Path, taken_names: set[str]) -> tuple[tuple[str, ...], list[str]]:
@@ -200,12 +184,8 @@ class _Draft:
             if any(re.fullmatch(r"\d+:\d\d", text) for text in self._filled(name)):
                 self._units[field], self._checks[field] = "seconds", "is 01:30 minutes and seconds? See units"
             elif self._numbers(name):
-                named = [
-                    unit
-                    for unit, words in _UNIT_WORDS.items()
-                    if any(re.fullmatch(words, word) for word in words_of(name))
-                ]
-                self._units[field] = named[0] if named else "minutes" if field == "time_limit" else "seconds"
+                named = named_time_unit(name)
+                self._units[field] = named or ("minutes" if field == "time_limit" else "seconds")
                 self._checks |= {} if named else {field: f"is it in {self._units[field]}? See units"}
         needless = ["wait"] * ("start" in self.columns)
         if {"start", "end", "duration"} <= self.columns.keys():
@@ -251,28 +231,18 @@ class _Draft:
         for field in [field for field in SIZES if field in self.columns]:
             if numbers := self._numbers(self.columns[field]):
                 named = [unit for unit in UNIT_BYTES if unit.lower() in words[field]]
-                self._units[field] = (
-                    named[0]
-                    if named
-                    else "GiB"
-                    if max(numbers) < 2000
-                    else "MiB"
-                    if max(numbers) < 1e8
-                    else "bytes"
-                )
+                self._units[field] = named[0] if named else likely_size_unit(max(numbers))
                 self._checks |= {} if named else {field: f"is it in {self._units[field]}? See units"}
 
     def _guess_states(self) -> None:
         states, unknown = dict[str, str](), list[str]()
-        patterns = {state: f"{number}|{words}" for number, (state, words) in enumerate(_STATE_WORDS.items())}
         for text, _ in Counter(self._filled(self.columns.get("state", ""))).most_common(MAX_STATES):
             if text.upper().partition(" BY ")[0] not in JOB_STATES:
                 text = text.removesuffix(".0")
-                fitting = [
-                    state for state, pattern in patterns.items() if re.fullmatch(pattern, text.lower())
-                ]
-                states |= {text: fitting[0]} if fitting else {}
-                unknown += [] if fitting else [text]
+                if state := likely_state(text):
+                    states[text] = state
+                else:
+                    unknown.append(text)
         if states:
             is_numbered = any(map(str.isdigit, states))
             self._settings["states"] = (

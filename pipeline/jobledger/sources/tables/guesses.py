@@ -1,4 +1,4 @@
-"""Which column may be which field, going by the words of its name."""
+"""What a table's words suggest: a column's field and unit by its name, and a state by its spelling."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ _FILLER = re.compile(
     r"|alloc|allocated|req|request|requested|plan|per|milli|ms|s|secs?|seconds|mins?|minutes|h|hrs|hours|days"
     r"|[kmgt]i?b|bytes"
 )
+_TIME_WORDS = {"time", "hours", "seconds", "h", "s"}
 # Each pattern is for the other words, joined. The earlier ones are the likelier.
 _PATTERNS = {
     "job_id": ["id|jobid", "sn|uid|uuid|jobnumber"],
@@ -36,6 +37,28 @@ _PATTERNS = {
     "memory": ["(mem|memory|ram)(node)?"],
     "used_memory": ["maxrss|(peak|max|used)(mem|memory)|(mem|memory)used"],
 }
+# In the order of Slurm's numbers.
+_STATE_WORDS = {
+    "PENDING": "pd|waiting|queued",
+    "RUNNING": "r|active",
+    "SUSPENDED": "s",
+    "COMPLETED": "cd|complete|succe.*|pass(ed)?|done|finished|ok|terminated",
+    "CANCELLED": "ca|cancel.*|kill.*|stopped|abort.*|deleted",
+    "FAILED": "f|fail.*|error|exit",
+    "TIMEOUT": "to|timed?.?out",
+    "NODE_FAIL": "nf",
+    "PREEMPTED": "pr|evict.*|interrupted",
+    "BOOT_FAIL": "bf",
+    "DEADLINE": "dl",
+    "OUT_OF_MEMORY": "oom.*",
+}
+_UNIT_WORDS = {
+    "milliseconds": "ms",
+    "seconds": "s|secs?|seconds",
+    "minutes": "mins?|minutes",
+    "hours": "h|hrs|hours",
+    "days": "days",
+}
 
 
 def words_of(name: str) -> list[str]:
@@ -53,13 +76,7 @@ def likely_columns(header: list[str]) -> Iterator[tuple[str, list[str]]]:
             core = core or ("id" if words[:1] == ["job"] and not {"time", "date"} & set(words) else "")
             core = "length" if words in (["seconds"], ["minutes"], ["hours"]) else core
             # gpu_time and cpu_hours count no devices.
-            if field in ("cpus", "gpus", "gpu_share", "nodes") and {
-                "time",
-                "hours",
-                "seconds",
-                "h",
-                "s",
-            } & set(words):
+            if field in ("cpus", "gpus", "gpu_share", "nodes") and _TIME_WORDS & set(words):
                 continue
             ranks = [rank for rank, pattern in enumerate(patterns) if re.fullmatch(pattern, core)]
             is_milli = "milli" in words
@@ -67,3 +84,21 @@ def likely_columns(header: list[str]) -> Iterator[tuple[str, list[str]]]:
                 is_asked = any(word.startswith("req") for word in words)
                 ranked.append((ranks[0], is_asked, is_milli, place, name))
         yield field, [name for *_, name in sorted(ranked)]
+
+
+def named_time_unit(name: str) -> str | None:
+    for unit, pattern in _UNIT_WORDS.items():
+        if any(re.fullmatch(pattern, word) for word in words_of(name)):
+            return unit
+    return None
+
+
+def likely_size_unit(largest: float) -> str:
+    return "GiB" if largest < 2000 else "MiB" if largest < 1e8 else "bytes"
+
+
+def likely_state(text: str) -> str | None:
+    for number, (state, pattern) in enumerate(_STATE_WORDS.items()):
+        if re.fullmatch(f"{number}|{pattern}", text.lower()):
+            return state
+    return None
