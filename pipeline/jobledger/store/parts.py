@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from jobledger.errors import JobledgerError
+from jobledger.store.bounds import may_hold
 from jobledger.store.damage import damage_of, describe_damage
 from jobledger.store.files import checksum_of, flush_to_disk
 from jobledger.store.manifest import Manifest, Part, part_path, save_manifest, sweep
@@ -144,20 +145,14 @@ def _described(warehouse: Warehouse, part: Part) -> Part:
 def drop_rows(warehouse: Warehouse, manifest: Manifest, table: str, column: str, values: list[int]) -> None:
     """Replace each part that has one of the values in that column by a part without those rows."""
     for part in [part for part in manifest.parts if part.table == table] if values else []:
+        if not may_hold(warehouse, part, [{column: [(min(values), max(values))]}]):
+            continue
         with pq.ParquetFile(part_path(warehouse, part)) as file:
-            index = file.schema_arrow.get_field_index(column)
-            bounds = [
-                file.metadata.row_group(group).column(index).statistics
-                for group in range(file.num_row_groups)
-            ]
-            may_hold = any(
-                not each or (each.min <= max(values) and min(values) <= each.max) for each in bounds
-            )
-            holds = may_hold and np.isin(file.read([column])[column], values).any()
-        if holds and (damage := damage_of(warehouse, part)):
+            if not np.isin(file.read([column])[column], values).any():
+                continue
+        if damage := damage_of(warehouse, part):
             raise JobledgerError(describe_damage(warehouse, manifest, {part: damage}))
-        if holds:
-            _rewrite(warehouse, manifest, [part], column, values)
+        _rewrite(warehouse, manifest, [part], column, values)
 
 
 def _rewrite(
