@@ -14,16 +14,25 @@ from jobledger.errors import cause_of
 from jobledger.reports.safe_text import for_spreadsheet
 
 COLUMNS = (
-    *("timestamp", "process_cpu_percent", "process_memory_mb", "process_threads", "system_memory_used_mb"),
-    *(
-        "system_memory_available_mb",
-        "system_memory_percent",
-        "gpu_ids",
-        "gpu_memory_used_mb",
-        "gpu_memory_free_mb",
-    ),
-    *("gpu_utilization_percent", "gpu_power_watts", "gpu_names", "job_id", "job_name", "hostname"),
-    *("allocated_cpus", "allocated_gpus", "allocated_memory_mb"),
+    "timestamp",
+    "process_cpu_percent",
+    "process_memory_mb",
+    "process_threads",
+    "system_memory_used_mb",
+    "system_memory_available_mb",
+    "system_memory_percent",
+    "gpu_ids",
+    "gpu_memory_used_mb",
+    "gpu_memory_free_mb",
+    "gpu_utilization_percent",
+    "gpu_power_watts",
+    "gpu_names",
+    "job_id",
+    "job_name",
+    "hostname",
+    "allocated_cpus",
+    "allocated_gpus",
+    "allocated_memory_mb",
 )
 FIRST_SAMPLE_SECONDS = 0.5
 

@@ -19,7 +19,7 @@ from jobledger.sources.logs.reader.values import (
 
 def read_site_patterns(excerpt: Excerpt, patterns: Sequence[str]) -> Iterator[Finding]:
     # Of the same length, so that offsets hold.
-    data = excerpt.data.replace(b"\r", b"\n") if patterns else b""
+    data = excerpt.data.replace(b"\r", b"\n")
     for pattern in patterns:
         for found in re.finditer(pattern.encode(), data, re.MULTILINE):
             line = excerpt.line_at(excerpt.offset + found.start())

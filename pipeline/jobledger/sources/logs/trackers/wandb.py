@@ -16,27 +16,24 @@ from jobledger.sources.logs.trackers.documents import as_log, mapping, number, r
 
 # What was granted comes before what was asked for.
 _SLURM_KEYS = (
-    *(
-        "job_id",
-        "jobid",
-        "array_job_id",
-        "array_task_id",
-        "job_name",
-        "job_partition",
-        "job_account",
-        "job_user",
-    ),
-    *(
-        "cluster_name",
-        "job_num_nodes",
-        "nnodes",
-        "job_nodelist",
-        "gpus_on_node",
-        "job_gpus",
-        "gpus",
-        "gpus_per_node",
-    ),
-    *("gpus_per_task", "ntasks"),
+    "job_id",
+    "jobid",
+    "array_job_id",
+    "array_task_id",
+    "job_name",
+    "job_partition",
+    "job_account",
+    "job_user",
+    "cluster_name",
+    "job_num_nodes",
+    "nnodes",
+    "job_nodelist",
+    "gpus_on_node",
+    "job_gpus",
+    "gpus",
+    "gpus_per_node",
+    "gpus_per_task",
+    "ntasks",
 )
 _ZONE_STEP = timedelta(minutes=15)
 
