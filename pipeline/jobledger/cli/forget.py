@@ -3,9 +3,10 @@ from typing import TYPE_CHECKING
 import click
 
 from jobledger.console.options import with_site
-from jobledger.console.output import MAX_FILES_NAMED, progress, say, warn
+from jobledger.console.output import progress, say, warn
 from jobledger.errors import JobledgerError
 from jobledger.formats.numbers import counted
+from jobledger.ingest.remarks import Remark, said_once
 from jobledger.reports.billing import adjustment_lines
 from jobledger.reports.status import ledger_lines
 from jobledger.site import Site
@@ -15,6 +16,8 @@ from jobledger.store.lock import locked
 
 if TYPE_CHECKING:
     from jobledger.ingest.forget import Forgotten
+
+MAX_FILES_NAMED = 20
 
 
 @click.command("forget")
@@ -45,12 +48,19 @@ def command(paths: tuple[str, ...], latest: bool, site: Site) -> None:
 
 
 def _name(removed: "list[Forgotten]") -> None:
-    for number, (file, kept_for) in enumerate(removed):
-        if kept_for:
-            warn(
-                f"Forgot {file.path}, but its rows stay: {kept_for} has the same content. Forget that too to remove them."
-            )
-        elif number < MAX_FILES_NAMED:
-            say(f"Forgot {file.path} ({counted(file.record_count, 'record')})")
+    gone = [file for file, kept_for in removed if not kept_for]
+    for file in gone[:MAX_FILES_NAMED]:
+        say(f"Forgot {file.path} ({counted(file.record_count, 'record')})")
     if len(removed) > MAX_FILES_NAMED:
         say(f"Forgot {len(removed):,} files in all.")
+    kept = [
+        Remark(
+            "Forgot",
+            file.path,
+            f"its rows stay: {kept_for} has the same content. Forget that too to remove them.",
+        )
+        for file, kept_for in removed
+        if kept_for
+    ]
+    for line in said_once(kept, where_all_are="`jobledger status --files` lists the files that are left."):
+        warn(line)

@@ -9,6 +9,7 @@ from jobledger.console.options import with_site
 from jobledger.console.output import say
 from jobledger.errors import JobledgerError
 from jobledger.formats.numbers import counted
+from jobledger.ingest.remarks import split_advice
 from jobledger.reports.status import summary_lines, things_to_look_at
 from jobledger.reports.terminal import print_table
 from jobledger.site import Site
@@ -143,12 +144,27 @@ def _show(site: Site, files: bool, verify: bool) -> None:
     for finding in findings:
         say(f"  - {finding}")
     if files:
-        columns = ["path", "kind", "status", "record_count", "reject_count", "message"]
-        rows = [
-            (each.path, each.kind, each.status, each.record_count, each.reject_count, " ".join(each.messages))
-            for each in manifest.files
-        ]
-        print_table(sys.stdout, columns, rows)
+        _list_files(manifest)
     if causes := staleness(manifest, site.settings, None if is_current else published_at):
         say(f"STALE: {'; '.join(causes)}.")
         sys.exit(1)
+
+
+def _list_files(manifest: Manifest) -> None:
+    """Advice that several files get is a footnote."""
+    counts = Counter(split_advice(text)[1] for file in manifest.files for text in file.messages)
+    shared = [advice for advice, count in counts.items() if advice and count > 1]
+    marks = {advice: f"[{number}]" for number, advice in enumerate(shared, start=1)}
+
+    def shortened(text: str) -> str:
+        finding, advice = split_advice(text)
+        return f"{finding} {marks[advice]}" if advice in marks else text
+
+    columns = ["path", "kind", "status", "record_count", "reject_count"]
+    rows = [
+        (*(getattr(file, column) for column in columns), "; ".join(map(shortened, file.messages)))
+        for file in manifest.files
+    ]
+    print_table(sys.stdout, [*columns, "message"], rows)
+    for advice, mark in marks.items():
+        say(f"{mark} {advice}")

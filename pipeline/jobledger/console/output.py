@@ -22,7 +22,6 @@ from jobledger.store.manifest import load_manifest
 
 FILE_FORMATS = ("csv", "json", "parquet")
 MAX_TABLE_ROWS = 2000
-MAX_FILES_NAMED = 20
 # Between two lines of progress. A night is over sooner, so cron mails none.
 PROGRESS_SECONDS = 60
 

@@ -7,11 +7,14 @@ from collections.abc import Iterable
 import tzlocal
 
 from jobledger.config import Settings, checked_zone
+from jobledger.ingest.remarks import WARNING, Remark, said_once
 from jobledger.store.manifest import UNNAMED_CLUSTER, Manifest, SourceFile, StoredZone, load_manifest
 from jobledger.store.parts import commit
 from jobledger.store.warehouse import Warehouse
 
 log = logging.getLogger(__name__)
+
+_JOINED = "it names no cluster and now counts under {}. If that is wrong, give it again with --cluster."
 
 
 def needs_cluster(file: SourceFile) -> bool:
@@ -33,13 +36,13 @@ def commit_settled(warehouse: Warehouse, manifest: Manifest, settings: Settings)
     unnamed = {file.reading_id for file in _of_clusters(load_manifest(warehouse)) if needs_cluster(file)}
     settle_clusters(manifest, settings)
     commit(warehouse, manifest)
-    for file in _of_clusters(manifest) if unnamed else []:
-        if file.reading_id in unnamed and file.joined_cluster:
-            log.warning(
-                "%s names no cluster and now counts under %s. If that is wrong, give it again with --cluster.",
-                file.path,
-                file.joined_cluster,
-            )
+    joined = [
+        Remark(WARNING, file.path, _JOINED.format(file.joined_cluster))
+        for file in (_of_clusters(manifest) if unnamed else [])
+        if file.reading_id in unnamed and file.joined_cluster
+    ]
+    for line in said_once(joined, where_all_are="The table source_files has every file's clusters."):
+        log.warning("%s", line)
 
 
 def _of_clusters(manifest: Manifest) -> list[SourceFile]:

@@ -11,11 +11,14 @@ from jobledger.ingest.changes import Change, Landed, changed_files, is_unchanged
 from jobledger.ingest.clusters import commit_settled
 from jobledger.ingest.discover import find_files, path_text
 from jobledger.ingest.file_reader import FileReader as FileReader
-from jobledger.ingest.outcome import MAX_FILES_NAMED, Outcome
+from jobledger.ingest.outcome import Outcome
 from jobledger.ingest.signs import owner_of, right_flag, right_flag_of_all, unknown_kind
 from jobledger.ingest.source import Load, Request
 from jobledger.store.database import Connection
 from jobledger.store.manifest import Manifest, Part, SourceFile, started_manifest
+
+# Telling which flag a file is for opens it again.
+MAX_FILES_ADVISED = 1000
 
 
 class FileLoad(Load):
@@ -153,7 +156,7 @@ class FileLoad(Load):
         )
         outcome.has_rejects |= bool(failed or line_count)
         for number, file in enumerate(file for file in failed if file.path not in advised):
-            prefix = self._prefix(file.path) if number < MAX_FILES_NAMED else ""
+            prefix = self._prefix(file.path) if number < MAX_FILES_ADVISED else ""
             outcome.failures += [(file.path, prefix + text) for text in file.messages]
         outcome.warn_of(file for file in read if file.path not in advised)
 

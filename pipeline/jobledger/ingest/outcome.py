@@ -5,9 +5,12 @@ from collections.abc import Iterable, Set
 from pathlib import Path
 
 from jobledger.ingest.discover import files_under, matching_paths, path_text
+from jobledger.ingest.remarks import FAILURE, WARNING, Remark, said_once
 from jobledger.store.manifest import Manifest, SourceFile
 
-MAX_FILES_NAMED = 20
+_WHERE_ALL_ARE = (
+    'To see them all: `jobledger status --files`, or for archived jobs `jobledger sql "from rejects"`.'
+)
 
 
 class Outcome:
@@ -24,6 +27,8 @@ class Outcome:
         # Each with its path.
         self.failures: list[tuple[str, str]] = []
         self.warnings: list[tuple[str, str]] = []
+        # Of given paths that have no entries, and so are listed nowhere else.
+        self._absences: list[Remark] = []
         self.has_failed = False
         self.has_rejects = False
 
@@ -31,8 +36,14 @@ class Outcome:
         return not (self.has_failed or (strict and self.has_rejects))
 
     def warning_lines(self) -> list[str]:
-        named = [*_named("Cannot read", self.failures), *_named("Warning:", self.warnings)]
-        return [*self.complaints, *named, *self.notes]
+        remarks = [Remark(FAILURE, *each) for each in self.failures]
+        remarks += [Remark(WARNING, *each) for each in self.warnings]
+        return [
+            *dict.fromkeys(self.complaints),
+            *said_once(self._absences),
+            *said_once(remarks, where_all_are=_WHERE_ALL_ARE),
+            *self.notes,
+        ]
 
     def problems(self) -> list[str]:
         """For the UI, which has no summary to count the rejects."""
@@ -54,15 +65,8 @@ class Outcome:
         if any(
             file.status != "failed" and file.kind in kinds for file in files_under(self.manifest, asked_path)
         ):
-            self.complaints.append(f"{asked_path} is gone; what was read from it stays.")
+            self._absences.append(Remark(WARNING, asked_path, "it is gone; what was read from it stays."))
         else:
             cause = cause if matching_paths(asked_path) else "there is no such file or folder"
-            self.complaints.append(f"Cannot read {asked_path}: {cause}.")
+            self._absences.append(Remark(FAILURE, asked_path, f"{cause}."))
             self.has_failed = True
-
-
-def _named(prefix: str, messages: list[tuple[str, str]]) -> list[str]:
-    lines = [f"{prefix} {path}: {message}" for path, message in messages[:MAX_FILES_NAMED]]
-    if len(messages) > MAX_FILES_NAMED:
-        lines.append(f"{len(messages) - MAX_FILES_NAMED:,} more are in the tables rejects and source_files.")
-    return lines

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from jobledger.ingest.file_load import FileReader
+from jobledger.ingest.file_reader import FileReader
 from jobledger.ingest.shared_ids import job_id_sql, parts_near
 from jobledger.models.tables import parquet_select
 from jobledger.store.bounds import Ranges, may_hold

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from jobledger.errors import WrongCallError
-from jobledger.formats.slurm import EXPORT_COMMAND
 from jobledger.ingest.changes import Change
 from jobledger.ingest.exports import ExportLoad
 from jobledger.ingest.file_load import FileReader
@@ -20,7 +19,7 @@ from jobledger.sources.sacct.reader.batch import Batch
 from jobledger.sources.sacct.reader.export import READER_VERSION, read_sacct
 from jobledger.sources.sacct.reader.fields import ACCOUNTED_FIELDS, parse_column_list
 from jobledger.sources.sacct.reader.jobstats import with_jobstats
-from jobledger.sources.sacct.reader.missing import missing_columns_message
+from jobledger.sources.sacct.reader.missing import EXPORT_ADVICE, missing_columns_message
 from jobledger.sources.sacct.reader.small_exports import SMALL_FILE_BYTES, Export, SmallExports
 from jobledger.sources.sacct.source import SOURCE
 from jobledger.sources.sacct.zone_check import wrongly_zoned
@@ -103,7 +102,7 @@ def _read(
     if cut := [column for column in ACCOUNTED_FIELDS if column in cut_columns and column != "State"]:
         file.messages.append(
             f"its fixed widths have cut values of {', '.join(cut)}: cut names end in '+', and other cut "
-            f"values are unknown. This gives them whole: {EXPORT_COMMAND}"
+            f"values are unknown. {EXPORT_ADVICE}"
         )
     if step_count and not file.record_count:
         file.messages.append("it has only steps, and hours are counted from the jobs' own rows")

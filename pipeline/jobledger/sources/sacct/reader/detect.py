@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from jobledger.errors import UnreadableFileError
-from jobledger.formats.slurm import EXPORT_COMMAND
 from jobledger.sources.sacct.reader.fields import (
     EXTRA_PREFIX,
     ID_FIELDS,
@@ -18,6 +17,7 @@ from jobledger.sources.sacct.reader.fields import (
     parse_column_list,
 )
 from jobledger.sources.sacct.reader.layout import Delimited, FixedWidth, Layout
+from jobledger.sources.sacct.reader.missing import EXPORT_ADVICE
 
 SAMPLE_LINES = 200
 MAX_HEADER_BYTES = 8192
@@ -97,7 +97,7 @@ def _no_job_id_message(columns: Sequence[str]) -> str:
     message = f"it has no column {', '.join(needed)}; without JobID, jobs cannot be told apart"
     if foreign := [name.removeprefix(EXTRA_PREFIX) for name in columns if name.startswith(EXTRA_PREFIX)]:
         message += f". It is not sacct's own output, which has no columns {', '.join(foreign[:6])}"
-    return f"{message}. This supplies them: {EXPORT_COMMAND}"
+    return f"{message}. {EXPORT_ADVICE}"
 
 
 def _layout_of_columns(columns: tuple[str, ...], lines: Sequence[bytes]) -> Layout:

@@ -12,12 +12,11 @@ _NEEDS: list[tuple[str, list[set[str]], str]] = [
     ("Start", [], "without End either, hours have no day and a resized job is overcounted"),
     ("Submit", [], "waits are unknown"),
     ("Suspended", [], "GPUs held by suspended jobs are not counted"),
-    ("User", [], "users are unknown"),
-    ("Account", [], "accounts are unknown"),
-    ("Partition", [], "partitions are unknown"),
-    ("State", [], "states are unknown"),
-    ("NodeList", [], "nodes are unknown"),
 ]
+# Without one of these, only its own values are unknown.
+_LABELS = ("User", "Account", "Partition", "State", "NodeList")
+# Every message ends in the same words, so that they are said once for all files.
+EXPORT_ADVICE = f"This export has all that is needed: {EXPORT_COMMAND}"
 
 
 def missing_columns_message(columns: Collection[str]) -> str | None:
@@ -26,6 +25,7 @@ def missing_columns_message(columns: Collection[str]) -> str | None:
         for column, stand_ins, loss in _NEEDS
         if not any(needed.issubset(columns) for needed in [{column}, *stand_ins])
     ]
+    missing += [column for column in _LABELS if column not in columns]
     if not missing:
         return None
-    return f"it has no column {', '.join(missing)}. This supplies them: {EXPORT_COMMAND}"
+    return f"it has no column {', '.join(missing)}. {EXPORT_ADVICE}"
