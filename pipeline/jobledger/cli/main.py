@@ -9,36 +9,52 @@ import signal
 import sys
 
 import click
+from click.shell_completion import CompletionItem
 
+from jobledger.cli.groups import COMMANDS as COMMANDS
+from jobledger.cli.groups import GROUPS, SUMMARIES
+from jobledger.console.shells import COMPLETE_VARIABLE
 from jobledger.errors import JobledgerError, WrongCallError, cause_of
 from jobledger.reports.safe_text import for_terminal
 from jobledger.without_pandas import hide_pandas
 
-_OWN = (
-    "run usage waste job report statement invoice close credit budget notify sql status reconcile ui forget "
-    "restore export monitor init demo"
-)
-_REPLACED_SCRIPTS = "day-usage audit job-report seff-array roofline"
-# The module whose `command` each is.
-COMMANDS = {name: f"jobledger.cli.{name}" for name in _OWN.split()} | {
-    name: f"jobledger.compat.{name.replace('-', '_')}.command" for name in _REPLACED_SCRIPTS.split()
-}
-
 
 class LazyCommands(click.Group):
+    """Imports only the command that is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(COMMANDS[cmd_name]).command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(COMMANDS[cmd_name]).command
+        if ctx and ctx.resilient_parsing:
+            from jobledger.console.suggestions import with_suggestions
+
+            return with_suggestions(command)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, summaries in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in summaries.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = [name for name in COMMANDS if name.startswith(incomplete)]
+        flags = click.Command.shell_complete(self, ctx, incomplete)
+        return [CompletionItem(name, help=SUMMARIES[name]) for name in names] + flags
 
 
 @click.group(
-    cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    cls=LazyCommands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog="Start with `jobledger demo --warehouse demo-warehouse`. `jobledger COMMAND --help` lists a command's flags.",
 )
 @click.version_option(package_name="jobledger")
 def cli() -> None:
-    """A ledger of everything that ran on a Slurm cluster."""
+    """A ledger of everything that ran on a cluster."""
 
 
 class Terminated(BaseException):
@@ -68,7 +84,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Commands make many objects that live to the end. Looking for garbage among them costs seconds.
     gc.set_threshold(200_000)
     try:
-        cli(arguments, prog_name="jobledger")
+        cli(arguments, prog_name="jobledger", complete_var=COMPLETE_VARIABLE)
     except SystemExit:
         raise
     except BaseException as error:
@@ -90,7 +106,8 @@ _CIRCUMSTANCES = {
 def _describe(error: BaseException) -> str:
     import traceback
 
-    causes = "".join(traceback.format_exception(error))
+    # DuckDB quotes the user's query, which may search for these very words.
+    causes = re.sub(r"(?m)^LINE \d+: .*", "", "".join(traceback.format_exception(error)))
     for pattern, message in _CIRCUMSTANCES.items():
         if re.search(pattern, causes):
             return message

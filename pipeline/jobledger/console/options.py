@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from jobledger.reports.usage import Selection
 from jobledger.site import Site
@@ -27,10 +28,23 @@ class SourcesCommand(click.Command):
                 flag = argument if argument in repeating else None
             elif flag and previous != flag:
                 spread.append(flag)
-            elif not previous.startswith("-"):
+            elif not previous.startswith("-") and not ctx.resilient_parsing:
                 raise click.UsageError(f"Say what {argument} is, as in: --sacct {argument}")
             spread.append(argument)
         return super().parse_args(ctx, spread)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """Flags, or one more path after the last."""
+        if incomplete.startswith("-"):
+            return super().shell_complete(ctx, incomplete)
+        return [CompletionItem(incomplete, type="file")]
+
+
+def checked_days(first: datetime | None, last: datetime | None) -> tuple[date | None, date | None]:
+    """Of --from and --to."""
+    if first and last and first > last:
+        raise click.UsageError("--from is after --to.")
+    return first.date() if first else None, last.date() if last else None
 
 
 def with_site(command: Command) -> Command:
@@ -69,14 +83,11 @@ def with_selection(command: Command) -> Command:
     @click.option("--phase", "phases", multiple=True, metavar="NAME", help="Only this phase.")
     @functools.wraps(command)
     def wrapper(first: datetime | None, last: datetime | None, **options: Any) -> None:
-        if first and last and first > last:
-            raise click.UsageError("--from is after --to.")
         names = {
             name: options.pop(name)
             for name in ("clusters", "users", "groups", "accounts", "partitions", "phases")
         }
-        days = (first.date() if first else None, last.date() if last else None)
-        command(selection=Selection(*days, **names), **options)
+        command(selection=Selection(*checked_days(first, last), **names), **options)
 
     return wrapper
 
