@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from jobledger.console.options import DAY, with_site, workers_option
+from jobledger.console.options import DAY, checked_days, with_site, workers_option
 from jobledger.console.output import Output, progress, say, warn
 from jobledger.formats.numbers import counted
 from jobledger.reports.catalog import find_table
@@ -143,11 +143,7 @@ def command(
     _refuse_others_flags(what, choices)
     if what in DATASETS and groups:
         raise click.UsageError("--group is for tables, such as roofline_samples or gpu_samples.")
-    if first and last and first > last:
-        raise click.UsageError("--from is after --to.")
-    selection = Selection(
-        first.date() if first else None, last.date() if last else None, clusters, groups=groups
-    )
+    selection = Selection(*checked_days(first, last), clusters, groups=groups)
     file_format = file_format or ("csv" if output and output.suffix.lower() == ".csv" else "parquet")
     with progress(), open_published(site.warehouse) as connection:
         key = load_key(key_file or site.warehouse.pseudonym_key) if pseudonymise else None

@@ -12,6 +12,8 @@ from jobledger.reports.job.text import story_lines
 from jobledger.site import Site
 from jobledger.store.database import open_published
 
+MAX_OTHERS_NAMED = 5
+
 
 @click.command("job")
 @click.argument("job_id", metavar="ID")
@@ -36,8 +38,10 @@ def command(job_id: str, cluster: str | None, day: datetime | None, chosen: str,
     else:
         for line in story_lines(story):
             say(line)
-    if others := "; ".join([each.description for each in found.others if each.cluster == found.cluster][-5:]):
-        warn(f"The id was used for other jobs too: {others}. Choose one with --on DAY.")
+    if others := [each.description for each in found.others if each.cluster == found.cluster]:
+        named = "; ".join(others[-MAX_OTHERS_NAMED:])
+        more = f"; and {len(others) - MAX_OTHERS_NAMED:,} more" if len(others) > MAX_OTHERS_NAMED else ""
+        warn(f"The id was used for other jobs too: {named}{more}. Choose one with --on DAY.")
 
 
 def _plain(value: date | Decimal) -> str | float:

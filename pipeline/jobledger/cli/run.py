@@ -9,6 +9,7 @@ from jobledger.console.options import (
     Command,
     SourcesCommand,
     assume_gpus_option,
+    checked_days,
     columns_option,
     timezone_option,
     with_site,
@@ -58,10 +59,9 @@ def command(
     """
     from jobledger.cli.pipeline import run_pipeline
 
-    if first and last and first > last:
-        raise click.UsageError("--from is after --to.")
+    first_day, last_day = checked_days(first, last)
     given = {source.name: flags.pop(source.name) for source in _WITH_FLAGS}
     named = {name: [] if paths is True else list(paths) for name, paths in given.items() if paths}
-    flags |= {"first_day": first and str(first.date()), "last_day": last and str(last.date())}
+    flags |= {"first_day": first_day and str(first_day), "last_day": last_day and str(last_day)}
     if not run_pipeline(site, named, strict=strict, verify=verify, **flags).succeeded(strict=strict):
         sys.exit(1)

@@ -51,7 +51,7 @@ def command(port: int | None, read_only: bool, site: Site) -> None:
             if any(server.poll() is not None for server in servers.processes):
                 last_line = log_path(warehouse).read_text(errors="replace").strip().rpartition("\n")[2]
                 raise JobledgerError(f"A Dagster server has ended; see {log_path(warehouse)}: {last_line}")
-            if not is_announced and (is_announced := _answers(listener.getsockname()[1])):
+            if not is_announced and (is_announced := _answers(port)):
                 say(f"http://{HOST}:{port}/?token={token}")
                 click.echo(
                     f"From your own machine: ssh -L {port}:{HOST}:{port} {socket.gethostname()}", err=True

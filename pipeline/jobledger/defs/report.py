@@ -1,4 +1,4 @@
-"""The night's last asset."""
+"""The night's report, where the settings ask for it."""
 
 import dagster as dg
 
