@@ -50,7 +50,7 @@ def with_suggestions(command: click.Command) -> click.Command:
     return command
 
 
-def _completing_type(flag: str, metavar: str) -> click.ParamType:
+def _completing_type(flag: str, metavar: str) -> click.types.StringParamType | click.Path:
     if flag in _NAME_QUERIES:
         return _Names(partial(_stored, _NAME_QUERIES[flag]))
     if metavar.startswith("TABLE"):

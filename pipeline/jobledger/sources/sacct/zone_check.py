@@ -56,8 +56,8 @@ def wrongly_zoned(
                 refused[reading_id] = (
                     f"{run_count:,} of its runs are those of {loaded[other].path}, shifted by "
                     f"{shift_seconds / 3600:+g} hours, so one of the two has the wrong time zone. This one was "
-                    f"read as {zone} and that one as {other_zone}. Give the wrong one again with its own --timezone "
-                    "or, if it is gone or overwritten, `jobledger forget` it. If these are scrontab runs, export DBIndex"
+                    f"read as {zone} and that one as {other_zone}. Give the wrong one again with its own --timezone, "
+                    "or `jobledger forget` it if it is gone or overwritten (for scrontab runs, export DBIndex)"
                 )
                 break
         else:
