@@ -201,9 +201,9 @@ def test_archive_without_a_job_says_so(ledger, archive, s3):
         "no such bucket or prefix",
         "no-bucket",
         "give the folder",
-        *["has no jobs"] * 2,
+        "empty.db): each has no jobs",
     ]
-    assert [cause in line for cause, line in zip(causes, lines, strict=True)] == [True] * 6
+    assert [cause in line for cause, line in zip(causes, lines, strict=True)] == [True] * 5
 
 
 def test_server_that_is_down_is_named():
