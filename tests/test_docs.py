@@ -1,15 +1,16 @@
 """The manual keeps up with the product."""
 
-import json
 import re
 import runpy
 
 import click
+import pytest
 
 from helpers import ROOT
 from jobledger.cli.main import COMMANDS, cli
 from jobledger.formats.slurm import EXPORT_COMMAND
 from jobledger.store.warehouse import PAGED_FORMAT_VERSION
+from transcripts import BLOCK, PAGES
 
 
 def test_every_command_and_flag_is_documented():
@@ -28,19 +29,36 @@ def test_table_reference_is_current(lab):
 def test_format_version_and_export_command_are_those_of_the_code():
     assert f"format version {PAGED_FORMAT_VERSION}" in (ROOT / "warehouse" / "README.md").read_text()
     assert EXPORT_COMMAND.split()[-1] in (ROOT / "README.md").read_text()
+    assert EXPORT_COMMAND.split()[-1] in (ROOT / "docs" / "sacct.md").read_text()
 
 
-def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
-        assert [target for target in targets if not (page.parent / target).exists()] == []
+def prose(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
 
 
-def test_every_query_of_the_cookbook_answers_on_the_demo(cli):
-    assert cli("demo").status == 0
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "cookbook.md").read_text(), re.DOTALL)
-    assert len(queries) >= 15
-    for query in queries:
-        answer = cli("sql", query, "--format", "json")
-        assert answer.status == 0, answer.err
-        assert any(None not in list(row.values())[:2] for row in json.loads(answer.out)), query
+def links(page):
+    """Each link within the project, as a file and an anchor."""
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / name).resolve() if name else page, anchor
+
+
+def anchors(page):
+    """As GitHub makes them of the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    broken = [
+        f"{target.name}#{anchor}"
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme, *others = PAGES
+    linked = {target for target, _ in links(readme)}
+    assert [page.name for page in others if page.resolve() not in linked] == []
