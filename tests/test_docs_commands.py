@@ -61,7 +61,7 @@ def mistake(arguments, is_whole):
         command.make_context(name, rest, parent=root)
     except click.exceptions.Exit:
         return None
-    except click.MissingParameter as error:
+    except (click.MissingParameter, click.BadOptionUsage) as error:
         return error.format_message() if is_whole else None
     except click.BadParameter as error:
         is_readers_file = error.param and isinstance(error.param.type, click.Path)
