@@ -62,3 +62,4 @@ bench: install
 
 docs: install
 	$(BIN)/python docs/write_tables.py
+	$(BIN)/python tests/transcripts.py

@@ -47,4 +47,5 @@ def saved(page, button):
 def axis_labels(page, chart):
     page.evaluate("Promise.all(Bokeh.index.roots.map(chart => chart.ready)).then(() => {})")
     page.wait_for_timeout(300)
-    return page.locator(f"#{chart}-chart svg text").all_text_contents()
+    # Bokeh writes each twice, as an outline and as a fill.
+    return list(dict.fromkeys(page.locator(f"#{chart}-chart svg text").all_text_contents()))

@@ -23,9 +23,9 @@ def test_the_months_waste_has_its_total_change_kinds_and_groups(centre):
         assert page.inner_text("#waste-total").startswith("15.0 wasted GPU-hours, ▲ 50.0% from 10.0.")
         assert rows_of(page, "#waste") == [
             ["Failed", "12.0", "80.0%", "10.0", "▲ 20.0%"],
-            ["Ran out of time", "3.0", "20.0%", "0", "–"],
+            ["Ran out of time", "3.0", "20.0%", "0", "\N{EN DASH}"],
             ["lab", "12.0", "80.0%", "10.0", "▲ 20.0%"],
-            ["bio", "3.0", "20.0%", "0", "–"],
+            ["bio", "3.0", "20.0%", "0", "\N{EN DASH}"],
         ]
         follow(page, page.get_by_role("link", name="Wasted GPU-hours").click)
         assert [(row[0], row[4]) for row in rows_of(page, "#runs")] == [
@@ -73,10 +73,9 @@ def test_one_day_has_hours_and_a_chart_spans_its_whole_period(centre):
     centre.add(job(1, "2025-10-05T09:30:00", 2, State="FAILED"))
     centre.do("report", "--from", "2025-10-05", "--to", "2025-10-05")
     with explored() as page:
-        for chart in ("usage", "waste", "occupancy"):
-            assert [each for each in axis_labels(page, chart) if re.search("Oct|:|s", each)] == [
-                "5 Oct", "06:00", "12:00", "18:00", "6 Oct"
-            ]  # fmt: skip
+        for chart in ("usage", "occupancy"):
+            labels = [each for each in axis_labels(page, chart) if re.search("Oct|:|s", each)]
+            assert " ".join(labels) == "5 Oct 04:00 08:00 12:00 16:00 20:00 6 Oct"
         assert [
             (row["hour"][-5:], row["occupancy"]) for row in saved(page, page.locator("#occupancy-chart .csv"))
         ] == [
@@ -139,7 +138,7 @@ def test_what_is_unknown_or_undated_is_not_zero(centre):
 
 
 def test_names_stay_text_and_tables_sort(centre):
-    names = {"User": SCRIPT, "JobName": SCRIPT, "Account": SCRIPT, "Cluster": SCRIPT, "Partition": "a&b=#c"}
+    names = {"User": SCRIPT, "JobName": SCRIPT, "Account": SCRIPT, "Cluster": SCRIPT, "Partition": "a&b#c%"}
     centre.add(
         job(1, "2025-10-05", **names, State="FAILED"),
         job(2, "2025-10-05", 10, User="=cmd()", Account='=é,"x"'),
@@ -153,9 +152,9 @@ def test_names_stay_text_and_tables_sort(centre):
         for order in (["COMPLETED", "FAILED"], ["FAILED", "COMPLETED"]):
             outcomes.get_by_role("button", name="CPU-hours").click()
             assert outcomes.locator("td:first-child").all_inner_texts() == order
-        for name in (SCRIPT, "a&b=#c"):
+        for name in (SCRIPT, "a&b#c%"):
             follow(page, page.locator("#figures").get_by_role("link", name=name).first.click)
-        assert page.locator(".chip").all_inner_texts() == [f"Group: {SCRIPT}", "Partition: a&b=#c"]
+        assert page.locator(".chip").all_inner_texts() == [f"Group: {SCRIPT}", "Partition: a&b#c%"]
         assert (page.title(), tiles_of(page)["gpu_hours"]) == ("Cluster usage", 1)
 
 

@@ -46,13 +46,14 @@ def broken_site_queries(connection: Connection) -> list[tuple[str, str, str]]:
 def things_to_look_at(connection: Connection) -> list[str]:
     ensure_totals(connection)
     guessed_zones = connection.execute(
-        "select cluster, timezone from clusters semi join (from usage_totals where first_day is not null) using (cluster) "
-        "where timezone_origin = 'machine' order by cluster"
+        "select list(cluster order by cluster), timezone from clusters "
+        "semi join (from usage_totals where first_day is not null) using (cluster) "
+        "where timezone_origin = 'machine' group by timezone order by timezone"
     ).fetchall()
     lines = [
-        f"No time zone was given for cluster {cluster}, so this machine's is used: {zone}. "
-        "Give --timezone, or set timezone in the settings."
-        for cluster, zone in guessed_zones
+        f"No time zone was given for cluster{'s' * (len(clusters) > 1)} {', '.join(clusters)}, "
+        f"so this machine's is used: {zone}. Give --timezone, or set timezone in the settings."
+        for clusters, zone in guessed_zones
     ]
     lines += adjustment_lines(connection)
     notices = connection.execute(

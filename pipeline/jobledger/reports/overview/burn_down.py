@@ -41,7 +41,7 @@ def budgets_of(scope: Scope, queries: Queries, groups: list[str | None]) -> Budg
             charts[place] = Panel(
                 shown("", ", ".join(filter(None, title))), days, plots.burn_down(days, budget)
             )
-    query = "select unit, list(group_name) from (select group_name, unnest(units) as unit from organisation_history) group by unit"
+    query = "select unit, list(group_name) from organisation_history, unnest(units) as placed (unit) group by unit"
     members = dict(scope.connection.execute(query).fetchall())
     summaries = [
         {

@@ -50,7 +50,8 @@ def sums_of(scope: Scope) -> Sums:
     tables = _create_tables(scope)
     every = " union ".join(f"select names from page_{table}" for table in tables)
     connection.execute(
-        f"create or replace temp table page_series as select names, row_number() over (order by names) - 1 as series from ({every})"
+        "create or replace temp table page_series as "
+        f"select names, row_number() over (order by names) - 1 as series from ({every})"
     )
     series = _columns(connection, "select unnest(names) from page_series order by series")
     names = {dimension: list(dict.fromkeys(column)) for dimension, column in series.items()}

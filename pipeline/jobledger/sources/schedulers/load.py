@@ -27,9 +27,10 @@ class SchedulerLoad(ExportLoad):
     def report(self, outcome: Outcome, connection: Connection) -> None:
         super().report(outcome, connection)
         unnamed = [file for file in self.opened if file.record_count and not file.options.cluster]
-        if unnamed and not self.settings.cluster:
+        if not self.settings.cluster:
             advice = "accounting files name no cluster, so their runs count under the only one, or as unknown"
-            outcome.warnings.append((unnamed[0].path, f"{advice}; give them with --cluster, or set cluster"))
+            advice += "; give them with --cluster, or set cluster"
+            outcome.warnings += [(file.path, advice) for file in unnamed]
 
 
 def read_record(line: str) -> Record:

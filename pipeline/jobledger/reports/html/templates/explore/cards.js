@@ -112,12 +112,13 @@ function drawWaste(view, part, before, now, then) {
   const measure = tableWith(view.measure) === "waste" ? view.measure : WASTE;
   byId("waste").hidden = !(now[measure] || then?.[measure]);
   if (byId("waste").hidden) return;
+  const measured = now.measured_gpu_hours ? `in ${shown("hours", now.measured_gpu_hours)} GPU-hours` : "here, nowhere";
   const change = changeText(measure, now[measure], then?.[measure]);
   byId("waste-total").replaceChildren(
     element("b", {}, `${shown(measure, now[measure])} ${lowered(measure)}`),
     change ? `, ${change} from ${shown(measure, then[measure])}. ` : ". ",
     "A run counts once, with its largest finding, on the day on which it ended.",
-    about.hasGpus ? ` Idle GPUs show only where their use was measured: in ${shown("hours", now.measured_gpu_hours)} GPU-hours.` : "",
+    measure === "wasted_gpu_hours" ? ` Idle GPUs show only where their use was measured: ${measured}.` : "",
   );
   const byKind = (table, row) => table.kind[row];
   const who = ["group", "user", "partition"].find((each) => DIMENSIONS.includes(each) && !(each in view.filters));
@@ -125,8 +126,8 @@ function drawWaste(view, part, before, now, then) {
   byId("waste-tables").replaceChildren(
     ...splits.map(([dimension, keyOf]) => leadersFigure(view, dimension, measure, ["share", "before", "change"], part, before, keyOf)),
   );
-  byId("waste-chart").hidden = !view.days;
-  if (!view.days) return;
+  byId("waste-chart").hidden = !view.days || view.days[0] === view.days[1];
+  if (byId("waste-chart").hidden) return;
   const step = stepOf(view.days, false);
   const stacks = stacksOf(part.daily.waste, part.summed.waste, measure, byKind, byBar(step, view.days));
   drawBars("waste", view, { title: HEADINGS[measure], step, stacks, column: measure, dimension: "kind" });
