@@ -50,7 +50,6 @@ lint: install
 bench: install
 	$(BIN)/python benchmarks/load_sacct.py $(if $(REFERENCE),--reference $(REFERENCE))
 	$(BIN)/python benchmarks/long_history.py
-	$(BIN)/python benchmarks/one_job.py
 	$(BIN)/python benchmarks/explore_report.py
 	$(BIN)/python benchmarks/sacct_forms.py
 	$(BIN)/python benchmarks/load_archive.py $(if $(REFERENCE),--reference $(REFERENCE))

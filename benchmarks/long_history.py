@@ -1,4 +1,4 @@
-"""Years of a million jobs each: their first load from zstd, a night on top, `usage`, and closing a month."""
+"""Years of a million jobs each: their first load from zstd, a night on top, closing a month, and queries."""
 
 import argparse
 import json
@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from jobledger.demo.generated_sacct import Totals, write_export
 from measure import JOBLEDGER, Measured, describe_machine, measure, show, typical
+from one_job import stories
 from sacct_loads import USER_COUNT, bare_copy, load, stored_bytes
 
 NIGHT_JOBS = 3000
@@ -133,6 +134,11 @@ def main() -> None:
         usage(ten)
         closings(ten)
         usage(ten)
+        stories(ten.folder / "warehouse", NEXT_ID + 1_000_000)
+        show(
+            "report --period last-30-days",
+            measure([*JOBLEDGER, "report", "--period", "last-30-days"], ten.folder),
+        )
         shutil.rmtree(ten.folder)
         if arguments.longest:
             longest = history(arguments.jobs, arguments.longest)

@@ -28,6 +28,7 @@ def new_chart(x_label: str, y_label: str, height: int = 260, **options: Any) -> 
     chart.axis.minor_tick_line_color = chart.yaxis.major_tick_line_color = None
     chart.ygrid.grid_line_color = FAINT
     chart.xaxis.axis_line_color = chart.xaxis.major_tick_line_color = "#aab2bd"
+    chart.axis.axis_label_text_font = chart.axis.major_label_text_font = "sans-serif"
     chart.axis.axis_label_text_font_style = "normal"
     chart.axis.axis_label_text_color = chart.axis.major_label_text_color = INK
     chart.axis.axis_label_text_font_size = chart.axis.major_label_text_font_size = "12px"

@@ -37,7 +37,7 @@ function tableOf({ columns, rows, footer = [], bar, headings = {}, minor = [] })
 }
 
 function csvCell(value) {
-  if (typeof value !== "string") return value == null ? "" : String(Number(value.toFixed(6)));
+  if (typeof value !== "string") return value == null ? "" : String(Number(value.toFixed(4)));
   // A spreadsheet would run text that begins like a formula.
   const text = /^\s*[=+\-@]/.test(value) ? `'${value}` : value;
   return /[",;\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
