@@ -120,6 +120,37 @@ def test_a_groups_page_has_nothing_about_anyone_else(centre):
     assert re.findall(foreign, ReportFile("report-smith_lab.html").everything()) == []
 
 
+def test_the_hours_of_a_run_across_a_move_go_to_each_days_group(centre):
+    centre.configure(PRICES + '[groups]\nmoves = [{ user = "ann", group = "bio", from_day = 2025-10-06 }]')
+    centre.add(job(1, "2025-10-05T22:00:00", 5))
+    for group, hours in ("lab", {22: 1, 23: 1}), ("bio", {0: 1, 1: 1, 2: 1}):
+        centre.do("report", "--group", group)
+        assert ReportFile().sums("hours", "gpu_hours", "hour") == hours
+        assert ReportFile().sums("hours", "gpu_hours", "gpu") == {"a100": len(hours)}
+
+
+def test_a_page_of_an_earlier_period_does_not_stay_behind(centre):
+    centre.add(job(1, "2025-10-05", Account="bio"), job(2, "2025-11-05"))
+    november = ("report", "--per", "group", "--from", "2025-11-01", "--to", "2025-11-30")
+    assert centre.do(*november).out == "report-lab.html\n"
+    centre.do("report", "--per", "group")
+    assert centre.do(*november).out == "report-bio.html\nreport-lab.html\n"
+    assert "November 2025" in ReportFile("report-bio.html").text
+
+
+def test_the_calendars_ends_are_periods_too(lab, cli):
+    for days in ("--to", "0001-01-05"), ("--from", "9999-12-01", "--to", "9999-12-31"):
+        assert cli("report", "--warehouse", lab.warehouse.root, *days).status == 0
+        assert ReportFile().tables["usage"]["series"] == []
+
+
+def test_days_without_data_do_not_save_a_budget(centre):
+    centre.configure('budgets = [{ group = "lab", amount = 100, to_day = 2025-12-31 }]' + PRICES)
+    centre.add(*daily("2025-10-01", 35)).do("report", "--from", "2025-11-01", "--to", "2025-12-31")
+    # 70 EUR are used by 4 November, at 2 a day.
+    assert [budget["outlook"] for budget in ReportFile().about["budgets"]] == ["runs out on 2025-11-19"]
+
+
 def test_no_table_stops_short(centre):
     centre.add(
         *(job(n, "2025-10-05", n, Account=f"g{n}", Partition=f"p{n}", TotalCPU="10:00") for n in range(1, 46))

@@ -137,6 +137,39 @@ def test_what_is_unknown_or_undated_is_not_zero(centre):
         assert tiles_of(page)["gpu_hours"] == 3
 
 
+def test_a_comparison_names_what_either_period_lacks(centre):
+    centre.configure(
+        'timezone = "America/New_York"\n[cost]\nrates = [{ gpu_hour = 2, from_day = 2025-10-20 }]'
+    )
+    centre.add(*daily("2025-10-01", 61), *daily("2025-10-01", 31, 5000, Cluster="east", Account="far"))
+    centre.do("report", "--period", "last-month")
+    with explored() as page:
+        assert "east has data for none of the 30 days of this period." in page.inner_text("#comparison")
+        assert "the figure before leaves out usage without a price" in page.inner_text("#tiles")
+        show(page, "group=far")
+        assert page.inner_text("#empty") == "There is no data for November 2025."
+
+
+def test_dates_can_be_typed(centre):
+    centre.add(*daily("2025-10-01", 31)).do("report")
+    with explored(locale="en-US") as page:
+        for field, typed in ("#from", "1015"), ("#to", "1020"):
+            page.focus(field)
+            page.keyboard.type(typed, delay=100)
+        page.wait_for_selector("body[data-view='#from=2025-10-15&to=2025-10-20']")
+        assert tiles_of(page)["gpu_hours"] == 6
+
+
+def test_a_partitions_page_has_its_own_capacity_and_waste_without_states_is_unknown(centre):
+    centre.configure(
+        """timezone = "America/New_York"
+        capacity = [{ gpu_model = "a100", gpu_count = 2, partitions = ["main"] }, { gpu_model = "a100", gpu_count = 6 }]"""
+    )
+    centre.add(job(1, "2025-10-05", 3), without=("State",)).do("report", "--partition", "main")
+    with explored() as page:
+        assert (tiles_of(page)["occupancy"], tiles_of(page)["wasted_gpu_hours"]) == (0.5, None)
+
+
 def test_names_stay_text_and_tables_sort(centre):
     names = {"User": SCRIPT, "JobName": SCRIPT, "Account": SCRIPT, "Cluster": SCRIPT, "Partition": "a&b#c%"}
     centre.add(

@@ -1,7 +1,9 @@
 -- For the charts of a short report: each run's hours, spread evenly over the hours of the clock in which it held its GPUs.
 with spans as (
-    select *, epoch(started_at)::bigint as begin_epoch, elapsed_seconds + coalesce(suspended_seconds, 0) as held_seconds
-    from page_jobs
+    select
+        * exclude (group_name),
+        epoch(started_at)::bigint as begin_epoch, elapsed_seconds + coalesce(suspended_seconds, 0) as held_seconds
+    from page_near_jobs
     where held_seconds > 0
         and begin_epoch < 900 * (select max(quarter) from page_quarters)
         and begin_epoch + held_seconds > 900 * (select min(quarter) from page_quarters)
@@ -15,10 +17,15 @@ cut as (
         )) as quarter
     from spans
 ),
+-- A run changes its group when its user or its account moves.
+members as (
+    select distinct (usage_date, cluster, user_name, account) as member, group_name from usage_daily where $days
+),
 parts as (
     select *, (least(begin_epoch + held_seconds, 900 * quarter + 900) - greatest(begin_epoch, 900 * quarter)) / held_seconds as part
     from cut
     inner join page_quarters using (cluster, quarter)
+    inner join members on member is not distinct from (usage_date, cluster, user_name, account)
 )
 select
     names_of(runs, department, gpu_model) as names,

@@ -19,28 +19,30 @@ from (
     where $clusters
 );
 
-create or replace temp view page_jobs as
+create or replace temp view page_near_jobs as
 select
     *,
     started_at as began_at,
     to_timestamp(epoch(started_at) + elapsed_seconds + coalesce(suspended_seconds, 0)) as held_until_at,
     greatest(ended_at, started_at, held_until_at) as counted_at
 from jobs
-where $is_near and $names_but_department;
+where $is_near;
+
+create or replace temp view page_jobs as from page_near_jobs where $names_but_department;
 
 -- As in usage_daily, a run on several GPU models is split by their counts.
 create or replace temp table page_shares as
 with models as (
     select run_id, gpu_model, sum(gpu_count) as gpu_count, total(gpu_hours) as gpu_hours, total(h200_hours) as h200_hours
     from job_gpus
-    semi join page_jobs using (run_id)
+    semi join $shared_jobs using (run_id)
     group by run_id, gpu_model
 )
 select
     run_id, gpu_model, models.gpu_hours as model_gpu_hours, models.h200_hours as model_h200_hours,
-    models.gpu_count / nullif(page_jobs.gpu_count, 0) as share
+    models.gpu_count / nullif(jobs.gpu_count, 0) as share
 from models
-inner join page_jobs using (run_id);
+inner join $shared_jobs as jobs using (run_id);
 
 create or replace temp view page_offered as
 select usage_date, cluster, gpu_model, flatten(list(partitions)) as partitions

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from jobledger.reports.budgets import days_text, outlook_text
 from jobledger.reports.overview import plots
 from jobledger.reports.overview.cells import shown
+from jobledger.reports.overview.periods import days_with_usage, period_text
 from jobledger.reports.overview.queries import Queries
 from jobledger.reports.overview.scope import Scope
 from jobledger.reports.overview.sections import Panel
@@ -17,6 +18,7 @@ MAX_CHARTS = 12
 
 
 class Budgets(NamedTuple):
+    day: str
     table: Panel
     # By the budget's place in the table.
     charts: dict[int, Panel]
@@ -29,7 +31,14 @@ def budgets_of(scope: Scope, queries: Queries, groups: list[str | None]) -> Budg
     narrowed_by = scope.selection.names().keys() - {"cluster", "group_name"}
     if narrowed_by or not scope.period or not has_table(scope.connection, "budget_grants"):
         return None
-    parts = {name: f"date '{day}'" for name, day in zip(("first", "last"), scope.period, strict=True)}
+    # Days that have no data yet would pass for days without use, and no budget would seem at risk.
+    known = days_with_usage(scope.connection, Selection())
+    day = min(scope.period[1], known[1]) if known else scope.period[1]
+    parts = {
+        "first": f"date '{scope.period[0]}'",
+        "last": f"date '{scope.period[1]}'",
+        "day": f"date '{day}'",
+    }
     table = queries.run("budgets", owners=_owners(scope.selection, parts["last"]), **parts)
     if not table.rows:
         return None
@@ -50,11 +59,12 @@ def budgets_of(scope: Scope, queries: Queries, groups: list[str | None]) -> Budg
                 {shown("", name) for name in members.get(budget["group_name"], [])} & set(groups)
             ),
             "isAtRisk": budget["outlook"] in ("spent", "runs out"),
+            "hasNoForecast": budget["outlook"] == "too little recent history",
             "outlook": outlook_text(budget),
         }
         for budget in table.records()
     ]
-    return Budgets(Panel("Granted and used", table), charts, summaries)
+    return Budgets(period_text(day, day), Panel("Granted and used", table), charts, summaries)
 
 
 def _owners(selection: Selection, last: str) -> str:

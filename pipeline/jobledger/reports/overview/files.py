@@ -62,11 +62,16 @@ def write_nightly_reports(warehouse: Warehouse, report: Report) -> list[Path]:
 def _each(
     connection: Connection, selection: Selection, output: Path, per: str
 ) -> Iterator[tuple[Path, Selection]]:
-    column, (condition, parameters) = DIMENSIONS[per][0], selection.where()
-    query = f"select distinct {column} from usage_daily {WITH_DEPARTMENT} where {condition} order by all"
-    for (name,) in connection.execute(query, parameters).fetchall():
+    column, (in_period_test, parameters) = DIMENSIONS[per][0], selection.where()
+    condition, any_day_parameters = replace(selection, first_day=None, last_day=None).where()
+    query = (
+        f"select {column}, bool_or({in_period_test}) from usage_daily {WITH_DEPARTMENT} "
+        f"where {condition} group by {column} order by {column}"
+    )
+    for name, has_usage in connection.execute(query, [*parameters, *any_day_parameters]).fetchall():
         if name is None:
-            log.warning("Some usage has no %s, and is on none of these pages.", per)
+            if has_usage:
+                log.warning("Some usage has no %s, and is on none of these pages.", per)
             continue
         # Some file systems ignore letter case.
         is_plain = re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,80}", name)
@@ -80,4 +85,6 @@ def _each(
             if output.suffix.lower() in (".html", ".htm")
             else output / f"{stem}.html"
         )
-        yield path, replace(selection, **{f"{per}s": (name,)})  # type: ignore[arg-type]
+        # A page of an earlier period must not stay behind as if it were this one's.
+        if has_usage or path.exists():
+            yield path, replace(selection, **{f"{per}s": (name,)})  # type: ignore[arg-type]

@@ -97,6 +97,7 @@ def _about(scope: Scope, sums: Sums, covered_days: dict[str, list[int]]) -> dict
         "slices": [list(map(day_number, days)) for days in scope.slices],
         "coveredDays": [[cells.shown("", name), days] for name, days in covered_days.items()],
         "isPrivate": scope.is_private,
+        "isOfPartition": len(scope.selection.partitions) == 1,
         "colours": COLOURS,
     }
 

@@ -49,6 +49,6 @@ def period_before(first: date, last: date) -> tuple[date, date]:
 def period_text(first: date, last: date) -> str:
     if first == last:
         return f"{first.day} {first:%B %Y}"
-    if first == last.replace(day=1) and (last + DAY).day == 1:
+    if first == last.replace(day=1) and (last == date.max or (last + DAY).day == 1):
         return f"{first:%B %Y}"
     return f"{first.day} {first:%b %Y} to {last.day} {last:%b %Y}"

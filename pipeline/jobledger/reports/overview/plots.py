@@ -38,8 +38,8 @@ def _over_days(y_label: str, height: int, days: Range1d) -> Any:
 
 def stacked_bars(name: str, height: int, tick_format: str = "0,0.[00]") -> Chart:
     """Empty. The page's script finds its parts by their names, and fills them for each view."""
-    chart = _over_days("", height, Range1d(0, 86_400_000, name=f"{name}-x"))
-    chart.y_range = Range1d(0, 1, name=f"{name}-y")
+    chart = _over_days("", height, Range1d(start=0, end=86_400_000, name=f"{name}-x"))
+    chart.y_range = Range1d(start=0, end=1, name=f"{name}-y")
     chart.yaxis.formatter = NumeralTickFormatter(format=tick_format)
     columns = ("left", "right", "top", "bottom", "colour", "period", "text", "address")
     source = ColumnDataSource({column: [] for column in columns}, name=f"{name}-bars")
@@ -59,7 +59,7 @@ def burn_down(days: Result, budget: Mapping[str, Any]) -> Chart:
     has_forecast = budget["outlook"] in ("runs out", "lasts")
     end = (budget["runs_out_on"] or budget["to_day"]) if has_forecast else None
     first_day = min(days.rows[0][0], last_day - timedelta(1))
-    chart = _over_days("", 200, Range1d(_ms(first_day), _ms(max(end or last_day, last_day))))
+    chart = _over_days("", 200, Range1d(start=_ms(first_day), end=_ms(max(end or last_day, last_day))))
     data: Any = {
         "x": [_ms(day) for day, _ in days.rows],
         "y": [remaining for _, remaining in days.rows],

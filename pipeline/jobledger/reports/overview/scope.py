@@ -66,6 +66,8 @@ class Scope:
             max(self.held.first_day or date.min, self.known[0]),
             min(self.period[1], self.known[1] + DAY),
         )
+        if first > last:
+            return []
         singles_from = min(self._first_day_that_fits(), last - (MIN_SINGLE_DAYS - 1) * DAY)
         starts = [
             day

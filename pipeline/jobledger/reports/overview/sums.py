@@ -72,7 +72,13 @@ def _create_tables(scope: Scope) -> list[str]:
         "create or replace temp table page_days as select unnest(?::date[]) as usage_date, unnest(?::date[]) as day",
         [[day for day, _ in pairs], [first for _, first in pairs]],
     )
-    connection.execute(queries.text("sums/shared", waste_by_job=read_sql("use/waste_by_job.view.sql")))
+    shared = queries.text(
+        "sums/shared",
+        waste_by_job=read_sql("use/waste_by_job.view.sql"),
+        # The hours also have runs that began in another group.
+        shared_jobs="page_near_jobs" if scope.is_hourly else "page_jobs",
+    )
+    connection.execute(shared)
     parts = {
         "with_counted_day": _WITH_COUNTED_DAY,
         "is_private": str(scope.is_private),

@@ -53,7 +53,6 @@ function drawUsage(view, part, before) {
   if (!view.days) return;
   const [table, hasHours] = [tableWith(measure), Boolean(tables.hours?.[measure])];
   const step = stepOf(view.days, hasHours);
-  // The hours have the groups that their runs began in, so they rank themselves.
   const [daily, summed] = hasHours ? [part.daily.hours, part.daily.hours] : [part.daily[table], part.summed[table]];
   const stacks = stacksOf(daily, summed, measure, byName(by), byBar(step, view.days));
   drawBars("usage", view, { title: HEADINGS[measure], step, stacks, column: measure, dimension: by });
@@ -110,7 +109,7 @@ function drawRuns(view, part) {
 
 function drawWaste(view, part, before, now, then) {
   const measure = tableWith(view.measure) === "waste" ? view.measure : WASTE;
-  byId("waste").hidden = !(now[measure] || then?.[measure]);
+  byId("waste").hidden = now[measure] === null || !(now[measure] || then?.[measure]);
   if (byId("waste").hidden) return;
   const measured = now.measured_gpu_hours ? `in ${shown("hours", now.measured_gpu_hours)} GPU-hours` : "here, nowhere";
   const change = changeText(measure, now[measure], then?.[measure]);
@@ -139,9 +138,9 @@ function drawOccupancy(view, part, now) {
   const title = occupancyTitle(view);
   const whose = isShareOfCapacity(view) ? "the jobs in view" : "jobs";
   byId("occupancy-title").textContent = title;
-  byId("occupancy-lead").textContent = `The share of the GPUs that ${whose} held, where their number is known. Partitions may share GPUs.`;
+  byId("occupancy-lead").textContent = `The share of ${isOfPartition(view) ? "the partition's" : "all"} GPUs that ${whose} held, where their number is known. Partitions may share GPUs.`;
   const figures = ["gpu", "partition"].flatMap((dimension) => {
-    const found = occupancyBy(part, byName(dimension), dimension === "partition" || "partition" in view.filters);
+    const found = occupancyBy(part, byName(dimension), dimension === "partition" || isOfPartition(view));
     const rows = found.filter((row) => row.key !== null).sort((one, other) => other.occupancy - one.occupancy);
     for (const row of rows) {
       Object.assign(row, { [dimension]: row.key, links: dimension in view.filters ? {} : { [dimension]: addressInto(view, dimension, row.key) } });

@@ -22,7 +22,7 @@ function draw() {
   const focused = document.activeElement.closest("section");
   const isWhole = isSame(view.days, OPENING.days);
   const part = partOf(view.filters, view.days, isWhole && about.isAllTime);
-  const isCovered = (days) => days && coverageOf(view.filters, days).length > 0;
+  const isCovered = (days) => days && [...coverageOf(view.filters, days).values()].some(Boolean);
   const earlierDays = view.days && daysBefore(view.days);
   const before = isCovered(earlierDays) ? partOf(view.filters, earlierDays, false) : null;
   const empty = emptyText(view, isCovered(view.days) || part.summed.usage.table.cpu_hours.some((hours) => hours !== 0));
@@ -37,7 +37,7 @@ function draw() {
   if (!empty) {
     const [now, then] = [totalsOf(part), before && totalsOf(before)];
     byId("comparison").textContent = comparisonText(view, before);
-    drawTiles(view, part, now, then);
+    drawTiles(view, part, before, now, then);
     drawUsage(view, part, before);
     drawOtherDimensions(view, part);
     drawBreakdown(view, part, before);
@@ -52,26 +52,36 @@ function draw() {
   document.body.dataset.view = addressOf(view);
 }
 
-function offer(id, choices, changeOf) {
+const change = (changes) => (location.hash = addressOf({ ...viewOf(location.hash), ...changes }));
+
+function offer(id, choices, changesOf) {
   byId(id).append(...choices.map(([label, value]) => new Option(label, value)));
-  byId(id).addEventListener("change", ({ target }) => {
-    if (target.value && target.validity.valid) location.hash = addressOf({ ...viewOf(location.hash), ...changeOf(target.value) });
-  });
+  byId(id).addEventListener("change", ({ target }) => change(changesOf(target.value)));
+}
+
+// A date that is half typed may lie beyond the other one, which it takes along only once the field is left.
+function offerDate(id, at) {
+  const field = Object.assign(byId(id), { min: isoOf(HELD[0]), max: isoOf(HELD[1]) });
+  const apply = (isLeft) => {
+    if (!field.value || !field.validity.valid) return isLeft && drawControls(viewOf(location.hash));
+    const [days, day] = [viewOf(location.hash).days, dayOf(field.value)];
+    const chosen = days.with(at, day);
+    if (day !== days[at] && (isLeft || chosen[0] <= chosen[1])) change({ days: chosen[0] <= chosen[1] ? chosen : [day, day] });
+  };
+  field.addEventListener("change", () => apply(false));
+  field.addEventListener("blur", () => apply(true));
+  field.addEventListener("keydown", ({ key }) => key === "Enter" && apply(true));
 }
 
 const headed = (columns) => columns.map((column) => [HEADINGS[column], column]);
-const chosenDays = () => viewOf(location.hash).days;
 offer("measure", headed(MEASURES), (measure) => ({ measure }));
 offer("by", headed(DIMENSIONS), (by) => ({ by, hasManyRows: false }));
 offer("period", periodChoices(), (days) => ({ days: days.split(",").map(Number) }));
-offer("from", [], (iso) => ({ days: [dayOf(iso), Math.max(dayOf(iso), chosenDays()[1])] }));
-offer("to", [], (iso) => ({ days: [Math.min(dayOf(iso), chosenDays()[0]), dayOf(iso)] }));
 for (const id of ["period", "from", "to"]) byId(id).parentElement.hidden = !HELD;
-for (const id of HELD ? ["from", "to"] : []) {
-  Object.assign(byId(id), { min: isoOf(HELD[0]), max: isoOf(HELD[1]), onblur: () => drawControls(viewOf(location.hash)) });
-}
+if (HELD) ["from", "to"].forEach(offerDate);
+const usedNames = (dimension) => [...new Set(usedSeries.map((series) => nameOf(dimension, series)))].filter(Boolean).sort();
 const findable = new Map(
-  DIMENSIONS.flatMap((each) => about.names[each].filter(Boolean).map((name) => [`${name} (${lowered(each)})`, [each, name]])),
+  DIMENSIONS.flatMap((each) => usedNames(each).map((name) => [`${name} (${lowered(each)})`, [each, name]])),
 );
 byId("names").append(...[...findable.keys()].map((label) => new Option(label, label)));
 byId("find").addEventListener("change", ({ target }) => {

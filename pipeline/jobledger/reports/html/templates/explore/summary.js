@@ -2,6 +2,8 @@
 const isShareOfCapacity = (view) => about.isPrivate || ["department", "group", "user"].some((dimension) => dimension in view.filters);
 const occupancyTitle = (view) => (isShareOfCapacity(view) ? "Share of capacity" : "Occupancy");
 const DOUBTS = { cost: "leaves out usage without a price", h200_hours: "leaves out hours that cannot be converted" };
+const doubtText = (column) => DOUBTS[column] ?? "leaves out runs of unknown size";
+const doubtsOf = (part) => new Set(part?.daily.doubts.rows.map((row) => tables.doubts.measure[row]));
 
 function drawHeading(view) {
   const chips = Object.entries(view.filters).map(([dimension, name]) => {
@@ -13,11 +15,15 @@ function drawHeading(view) {
   byId("in-view").replaceChildren(period, ...chips, ...(reset ? [reset] : []));
 }
 
-function partialCoverage(view, days, which) {
-  const dayCount = days[1] - days[0] + 1;
-  return coverageOf(view.filters, days)
-    .filter(([, count]) => count < dayCount)
-    .map(([cluster, count]) => `${cluster} has data for ${WHOLE.format(count)} of the ${WHOLE.format(dayCount)} days ${which}.`);
+// A cluster that has no data in either period is no gap.
+function gapSentences(view, before) {
+  const periods = [[view.days, "of this period"], ...(before ? [[before.days, "before"]] : [])];
+  const coverages = periods.map(([days]) => coverageOf(view.filters, days));
+  return periods.flatMap(([[first, last], which], at) =>
+    [...coverages[at]]
+      .filter(([cluster, count]) => count <= last - first && coverages.some((coverage) => coverage.get(cluster)))
+      .map(([cluster, count]) => `${cluster} has data for ${count ? WHOLE.format(count) : "none"} of the ${WHOLE.format(last - first + 1)} days ${which}.`),
+  );
 }
 
 function comparisonText(view, before) {
@@ -26,8 +32,8 @@ function comparisonText(view, before) {
   if (before) sentences.push(`Changes are against ${periodText(before.days)}.`);
   else if (daysBefore(view.days)) sentences.push("There is no data for the period before.");
   else sentences.push("This page does not hold the period before.");
-  sentences.push(...partialCoverage(view, view.days, "of this period"), ...(before ? partialCoverage(view, before.days, "before") : []));
-  return sentences.join(" ");
+  if (before && doubtsOf(before).has(view.measure)) sentences.push(`The figure before ${doubtText(view.measure)}.`);
+  return [...sentences, ...gapSentences(view, before)].join(" ");
 }
 
 function tileOf(title, figure, ...lines) {
@@ -43,11 +49,13 @@ function budgetTile(budgets) {
   const atRisk = budgets.filter((budget) => budget.isAtRisk);
   const named = atRisk.slice(0, 2).map((budget) => `${budget.name}: ${budget.outlook}`);
   const figure = element("dd", { className: `figure ${atRisk.length ? "alarm" : ""}`, id: "budgets-at-risk" }, `${atRisk.length} of ${budgets.length}`);
-  return tileOf("Budgets at risk", figure, ...named, atRisk.length > 2 && `and ${atRisk.length - 2} more, under Budgets`);
+  const unknownCount = budgets.filter((budget) => budget.hasNoForecast).length;
+  const more = atRisk.length > 2 && `and ${atRisk.length - 2} more, under Budgets`;
+  return tileOf("Budgets at risk", figure, ...named, more, unknownCount && `${unknownCount} without a forecast`);
 }
 
-function drawTiles(view, part, now, then) {
-  const doubted = new Set(part.daily.doubts.rows.map((row) => tables.doubts.measure[row]));
+function drawTiles(view, part, earlierPart, now, then) {
+  const [doubted, doubtedBefore] = [doubtsOf(part), doubtsOf(earlierPart)];
   const kind = about.hasGpus && hasAny("efficiency", "measured_gpu_hours") ? "gpu" : "cpu";
   const isInView = budgetsInView(view, part);
   const budgets = about.budgets.filter((_, at) => isInView[at]);
@@ -68,7 +76,8 @@ function drawTiles(view, part, now, then) {
       figure,
       value === null ? "not known" : before != null && [element("b", {}, changeText(column, value, before)), ` from ${shown(column, before)}`],
       value !== null && column.endsWith("_efficiency") && `of ${shown("hours", now[`measured_${kind}_hours`])} measured hours`,
-      value !== null && doubted.has(column) && (DOUBTS[column] ?? "leaves out runs of unknown size"),
+      value !== null && doubted.has(column) && doubtText(column),
+      value !== null && before != null && doubtedBefore.has(column) && `the figure before ${doubted.has(column) ? "does too" : doubtText(column)}`,
     );
     tile.classList.toggle("chosen", column === view.measure);
     return tile;

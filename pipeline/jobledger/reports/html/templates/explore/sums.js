@@ -105,8 +105,10 @@ const withEfficiencies = (sums) => ({
   cpu_efficiency: ratio(sums.busy_cpu_hours, sums.measured_cpu_hours),
 });
 
+const isOfPartition = ({ filters }) => about.isOfPartition || "partition" in filters;
+
 // Of some usage, the rows whose capacity is known; and the rows of that capacity, which people's filters leave whole.
-function capacityOf(part, usage, ofPartitions = "partition" in part.filters) {
+function capacityOf(part, usage, ofPartitions = isOfPartition(part)) {
   const filters = Object.entries(part.filters).filter(([dimension]) => ["cluster", "partition", "gpu"].includes(dimension));
   const areNamed = filters.every(([, name]) => name !== null);
   const series = seriesWith(Object.fromEntries(filters)).map(

@@ -4,7 +4,8 @@ const usedSeries = [...new Set(tables.usage.series)];
 const hasSeveral = (dimension) => new Set(usedSeries.map((series) => tables.series[dimension][series])).size > 1;
 const isOffered = { department: about.hasDepartments && hasSeveral("department"), group: hasSeveral("group"), gpu: about.hasGpus, cluster: hasSeveral("cluster") };
 const DIMENSIONS = ALL_DIMENSIONS.filter((dimension) => isOffered[dimension] ?? true);
-const WASTE = about.hasGpus ? "wasted_gpu_hours" : "wasted_cpu_hours";
+const isOnlyCpuWasted = hasAny("waste", "wasted_cpu_hours") && !hasAny("waste", "wasted_gpu_hours");
+const WASTE = about.hasGpus && !isOnlyCpuWasted ? "wasted_gpu_hours" : "wasted_cpu_hours";
 const MEASURES = [
   ...(about.hasGpus ? ["gpu_hours", "h200_hours"] : []),
   "cpu_hours",
@@ -73,13 +74,12 @@ function daysBefore([first, last]) {
   return isHeld && isSame(widened(before), before) ? before : null;
 }
 
-// Each cluster in view that has data on some of these days, with their number.
+// For each cluster that the filters' names have used, on how many of these days it has data.
 function coverageOf(filters, [first, last]) {
-  const isInside = about.slices.map(([start]) => start >= first && start <= last);
-  return about.coveredDays
-    .filter(([cluster]) => (filters.cluster ?? cluster) === cluster)
-    .map(([cluster, counts]) => [cluster, counts.reduce((sum, count, at) => sum + count * isInside[at], 0)])
-    .filter(([, count]) => count);
+  const [isInside, isChosen] = [about.slices.map(([start]) => start >= first && start <= last), seriesWith(filters)];
+  const used = new Set(Object.keys(filters).length ? usedSeries.filter((each) => isChosen[each]).map((each) => nameOf("cluster", each)) : []);
+  const inView = about.coveredDays.filter(([cluster]) => (used.size ? used.has(cluster) : (filters.cluster ?? cluster) === cluster));
+  return new Map(inView.map(([cluster, counts]) => [cluster, counts.reduce((sum, count, at) => sum + count * isInside[at], 0)]));
 }
 
 function periodChoices() {

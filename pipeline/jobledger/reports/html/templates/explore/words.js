@@ -5,7 +5,7 @@ const HOUR_MS = 3_600_000;
 
 const HEADINGS = {
   department: "Department", group: "Group", user: "User", partition: "Partition", gpu: "GPU model", cluster: "Cluster",
-  gpu_hours: "GPU-hours", h200_hours: "H200-equivalents", cpu_hours: "CPU-hours", cost: `Cost, ${about.currency}`,
+  gpu_hours: "GPU-hours", h200_hours: "H200-equivalents", cpu_hours: "CPU-hours", cost: about.currency ? `Cost, ${about.currency}` : "Cost",
   wasted_gpu_hours: "Wasted GPU-hours", wasted_cpu_hours: "Wasted CPU-hours",
   gpu_efficiency: "GPU efficiency", cpu_efficiency: "CPU efficiency", user_count: "Active users",
   share: "Share", before: "Before", change: "Change", occupancy: "Occupancy", capacity_gpu_hours: "Capacity",
@@ -14,7 +14,7 @@ const HEADINGS = {
 };
 const WASTE_KINDS = {
   idle_gpus: "GPUs mostly idle", unused_gpus: "Some GPUs unused", failed: "Failed", timeout: "Ran out of time",
-  cpu_job_on_gpu_node: "CPU job on a GPU node",
+  cpu_job_on_gpu_node: "CPU job on a GPU node", unknown: "Runs of unknown outcome",
 };
 const WAITS = {
   under_1_minute: "Under 1 min", under_1_hour: "1 min to 1 h", under_6_hours: "1 to 6 h", under_1_day: "6 to 24 h", longer: "A day or more",
@@ -54,6 +54,7 @@ function shown(column, value) {
 
 // Shares change by points, and all else by per cent.
 function changeText(column, value, before) {
+  if (value === 0 && before === 0) return "unchanged";
   if (value == null || before == null || !(before || isShare(column))) return null;
   const amount = 100 * (isShare(column) ? value - before : value / before - 1);
   if (Math.abs(amount) < 0.05) return "unchanged";
