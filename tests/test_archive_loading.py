@@ -237,3 +237,16 @@ def test_dagster_backfill_of_a_range_is_one_run_that_redoes_those_days(ledger, a
         definitions(SitePaths()).resolve_asset_graph().get(dg.AssetKey("raw_roofline")).backfill_policy
         == dg.BackfillPolicy.single_run()
     )
+
+
+def test_jobs_that_rot_alike_share_one_warning(ledger, archive, monkeypatch):
+    folders = [archive.add(job_id) for job_id in (1, 2, 3)]
+    ledger.load_archive(archive.root)
+    for folder in folders:
+        (folder / "data.json.gz").write_bytes(b"rot")
+    lines = []
+    monkeypatch.setattr(folder_load.log, "warning", lambda form, *values: lines.append(form % values))
+    ledger.load_archive(archive.root)
+    [line] = lines
+    assert line.startswith("Cannot read 3 ")
+    assert line.endswith("What was read before stays.")

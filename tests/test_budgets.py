@@ -233,3 +233,8 @@ def test_an_export_for_a_group_has_only_its_rows(two_groups):
     assert "no one group's" in two_groups.run("export", "usage_by_user", "--group", "bio").err
     two_groups.do("export", "charges", "--pseudonymise", "--output", "rows.csv")
     assert ",EUR," in Path("rows.csv").read_text() and "zed" not in Path("rows.csv").read_text()
+
+
+def test_a_mistyped_group_gets_the_nearest_that_has_a_budget(centre):
+    centre.configure(PRICES + budget(100)).add(*daily("2025-11-01", 2))
+    assert "No budget has the group 'lba'. The nearest is 'lab'." in centre.do("budget", "--group", "lba").err

@@ -46,6 +46,37 @@ def test_filter_is_text_not_sql_and_a_miss_is_pointed_out(in_lab):
     assert "No usage has the user_name" in finished.err
 
 
+@pytest.mark.parametrize("command", ["usage", "waste"])
+def test_a_mistyped_name_gets_the_nearest(in_lab, command):
+    finished = in_lab(command, "--user", "Daev", "--user", "bob")
+    assert finished.status == 0
+    assert "No usage has the user_name 'Daev'. The nearest is 'dave'.\n" in finished.err
+    assert "'bob'" not in finished.err
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (["usage"], "x.xlsx"),
+        (["sql", "select 1"], "x.csv.gz"),
+        (["statement"], "x.PDF"),
+        (["invoice", "2025-10"], "x.parquet"),
+        (["export", "jobs"], "x.json"),
+    ],
+)
+def test_the_ending_of_a_format_that_is_not_written_is_refused(in_lab, tmp_path, command, name):
+    (tmp_path / name).write_text("mine")
+    finished = in_lab(*command, "--output", name)
+    assert (finished.status, (tmp_path / name).read_text()) == (2, "mine")
+    assert "does not write ." in finished.err
+
+
+@pytest.mark.parametrize("flags", [["x.txt"], ["x.2025-10"], ["x.xlsx", "--format", "table"]])
+def test_a_table_is_written_under_a_plain_name_or_when_asked_for(in_lab, tmp_path, flags):
+    assert in_lab("usage", "--output", *flags).status == 0
+    assert (tmp_path / flags[0]).read_text().startswith("user_name ")
+
+
 def test_usage_says_what_it_guesses_and_leaves_out(cli, ledger):
     ledger.add({"AllocTRES": "cpu=1,gres/gpu=3"}).add({"JobID": "8"}, without=["Start", "End"]).publish()
     warnings = cli("usage", "--from", "2025-06-01").err

@@ -145,6 +145,8 @@ def test_demo_marks_what_is_generated_and_spares_real_data(cli, ledger):
     assert shown.status == 0
     assert "maximiliana.vandenberg" in shown.out
     assert "Generated data" in shown.out
+    assert shown.err.count("Look at:") == 1
+    assert len(shown.err.splitlines()) == len(set(shown.err.splitlines()))
     assert "demo-sources/settings.toml, and now has none" in Site("demo").settings_warning()
     ledger.add({})
     assert "your own data" in cli("demo").err
@@ -174,3 +176,11 @@ def test_materializing_one_asset_publishes_every_table(ledger):
     [event] = result.get_asset_materialization_events()
     assert event.materialization.metadata["dagster/row_count"].value == 1
     assert len(jobledger.query("from usage_daily")) == 1
+
+
+def test_a_first_try_without_slurm_says_what_is_missing(cli, ledger, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "no sacct on the PATH" in cli("init").out
+    ledger.publish()
+    finished = cli("reconcile")
+    assert (finished.status, "no jobs from sacct" in finished.err) == (1, True)

@@ -288,3 +288,10 @@ def test_a_warehouse_of_the_first_release_can_be_closed(cli):
     assert "`jobledger run` adds what this needs" in cli("invoice", "2025-06").err
     assert cli("close", "2025-06", "--force").status == 0
     assert "Invoice 2025-06-001" in cli("invoice", "2025-06").out
+
+
+def test_close_writes_amounts_as_an_invoice_does(centre):
+    """30 days of 100 GPU-hours at 2 EUR."""
+    centre.add(*daily("2025-11-01", 31, AllocTRES="cpu=4,gres/gpu:a100=100,gres/gpu=100,node=1"))
+    assert " 6,000.00  EUR" in centre.do("close", "2025-11").out
+    assert "The nearest is 'lab'." in centre.do("invoice", "2025-11", "--group", "lba").err

@@ -178,7 +178,7 @@ def test_waste_is_only_what_was_measured(ledger):
     assert ledger.rows(
         "select job_id, kind, round(wasted_gpu_hours, 1), advice[:12] from waste_findings order by all"
     ) == [
-        ("1", "idle_gpus", 1, "Feed the GPU"),
+        ("1", "idle_gpus", 1, "Request --gp"),
         ("1", "unused_gpus", 1, "Request --gp"),
         ("2", "unused_gpus", 0.7, "Request --gp"),
         ("3", "idle_gpus", 2, "Feed the GPU"),

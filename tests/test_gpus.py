@@ -404,3 +404,8 @@ def test_a_new_spelling_in_the_catalog_reaches_the_stored_runs(ledger, monkeypat
 def test_wrong_model_in_the_settings_is_named(gpus, message):
     with pytest.raises(WrongCallError, match=message):
         SiteGpus(Settings.model_validate({"gpus": gpus}))
+
+
+def test_a_run_on_two_models_has_the_h200_hours_of_the_one_with_a_factor(ledger):
+    ledger.configure(gpus={"factors": "datasheet"}).add({"AllocTRES": "cpu=1,gres/gpu:h200=1,gres/gpu=3"})
+    assert ledger.rows("select gpu_hours, h200_hours from jobs") == [(3, 1)]

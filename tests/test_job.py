@@ -398,3 +398,14 @@ def test_tables_of_an_older_release_ask_for_a_run(cli):
     with tarfile.open(ROOT / "tests" / "releases" / "e9ec0cc.tar.xz") as packed:
         packed.extractall(filter="data")
     assert "`jobledger run`" in cli("job", "7").err
+
+
+@pytest.mark.parametrize(
+    ("percent", "is_starved"),
+    [pytest.param(65, False, id="the-working-gpu-is-busy"), pytest.param(20, True, id="it-is-starved-too")],
+)
+def test_feeding_is_advised_only_if_the_working_gpus_need_it(ledger, cli, percent, is_starved):
+    ledger.add(measured(1, AdminComment=jobstats(percent, 0, 0, 0))).publish()
+    for shown in (cli("job", "1").out, cli("waste", "--kind", "idle_gpus").out):
+        assert ("Feed the GPU faster" in shown) == is_starved
+    assert cli("job", "1").out.count("Request --gpus=1,") == 1

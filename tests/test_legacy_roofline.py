@@ -155,3 +155,12 @@ def test_errors_do_not_exit_with_0(cli, archive):
         finished = cli("roofline", "--base-path", base)
         assert (finished.status, cause in finished.err) == (1, True)
     assert cli("roofline").status == 2
+
+
+def test_jobs_that_fail_alike_share_one_line(cli, archive):
+    for job_id in (1, 2, 3):
+        archive.add(job_id, subCluster="other")
+    finished = cli("roofline", "--base-path", archive.folder, "--processes", "1")
+    [line] = finished.err.splitlines()
+    assert line.startswith("Cannot process 3 ")
+    assert finished.out == "Completed processing 0 jobs, skipped 0 jobs, 3 failed\n"

@@ -189,3 +189,29 @@ def test_the_settings_assume_by_path(ledger, cli):
     # The flag holds for this statement alone.
     assert json.loads(cli("statement", "--assume-gpus", "a100:3", "--format", "json").out)["gpu_hours"] == 14
     assert json.loads(cli("statement", "--format", "json").out)["gpu_hours"] == 11
+
+
+def test_a_row_with_slices_multiplies_out(ledger, cli):
+    """Seven hours of a seventh of an A100, and one of a whole one, are 2 x 0.32 in 8 hours."""
+    sliced = {"JobID": "8", "AllocTRES": "cpu=1,gres/gpu:a100_1g.5gb=7,gres/gpu=7"}
+    ledger.add({"AllocTRES": "cpu=1,gres/gpu:a100=1,gres/gpu=1"}, sliced).publish()
+    markdown = cli("statement").out
+    assert "| a100 with slices | 8.0 | 0.08 | 0.6 |" in markdown
+    assert "That of a whole card is 0.32 for a100." in markdown
+
+
+@pytest.mark.parametrize("is_in_log", [False, True])
+@pytest.mark.parametrize(
+    ("granted", "gpu_hours", "inferred"),
+    [pytest.param("", 8, 8, id="the-fewest"), pytest.param("SLURM_JOB_NUM_NODES=3\n", 12, 0, id="granted")],
+)
+def test_a_range_of_nodes_counts_as_its_fewest_and_says_so(cli, is_in_log, granted, gpu_hours, inferred):
+    options = "#SBATCH --nodes=2-4\n#SBATCH --gres=gpu:a100:4\n"
+    Path("paper").mkdir()
+    if not is_in_log:
+        Path("paper/4512345_submission.sh").write_text(options)
+    Path("paper/slurm-4512345.out").write_text(options * is_in_log + granted + "Elapsed: 01:00:00\n")
+    finished = cli("statement", "paper", "--format", "json", "--timezone", "UTC")
+    figures = json.loads(finished.out)
+    assert (figures["gpu_hours"], figures["inferred"]["gpu_hours"]) == (gpu_hours, inferred)
+    assert ("asked for a range of nodes" in finished.err) == (not granted)

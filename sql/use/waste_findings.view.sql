@@ -15,6 +15,9 @@ with runs as (
         is_long and measured_share >= limits.min_coverage and busy_share < limits.gpu_efficiency as has_idle_gpus,
         case when knows_mean then used.idle_gpu_count >= jobs.gpu_count else busy_share < limits.idle_gpu_efficiency end as used_no_gpu,
         knows_mean and used.idle_gpu_count between 1 and jobs.gpu_count - 1 as has_unused_gpus,
+        -- No GPU that was seen working was starved, so feeding them faster is not the remedy.
+        has_unused_gpus and busy_share * used.measured_gpu_count
+            >= limits.gpu_efficiency * (used.measured_gpu_count - used.idle_gpu_count) as is_low_by_unused_gpus,
         (used.requested_memory_bytes - used.peak_memory_bytes) / 2 ** 30 as unused_gib,
         -- A run that was cut short says nothing of what a whole one needs.
         is_long and jobs.state = 'COMPLETED' and used.memory_efficiency < limits.memory_efficiency
@@ -75,8 +78,8 @@ select
     -- Other schedulers do not know sbatch's options.
     case
         when kind = 'idle_gpus' and used_no_gpu then 'Request no GPU, or check that the program finds it'
-        when kind = 'idle_gpus' then 'Feed the GPU faster, or request a smaller GPU or a slice'
-        when kind = 'unused_gpus' then format(
+        when kind = 'idle_gpus' and is_low_by_unused_gpus is not true then 'Feed the GPU faster, or request a smaller GPU or a slice'
+        when kind in ('idle_gpus', 'unused_gpus') then format(
             'Request {}{}{}, or start a process for each GPU',
             case when is_slurm is not false then '--gpus=' else 'fewer GPUs: ' end,
             advised_gpus(gpu_count, idle_gpu_count),

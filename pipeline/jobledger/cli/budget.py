@@ -4,6 +4,7 @@ import click
 
 from jobledger.console.options import DAY, with_site
 from jobledger.console.output import Output, warn, warn_if_behind, with_output
+from jobledger.formats.near_names import nearest_hint
 from jobledger.reports.billing import require_billing
 from jobledger.reports.budgets import budget_caveats, print_budgets, reckon_from
 from jobledger.reports.formats import records_of
@@ -36,6 +37,10 @@ def command(day: datetime | None, groups: tuple[str, ...], output: Output, site:
                 print_budgets(file, budgets)
         else:
             output.write(connection, _QUERY, parameters)
+        granted = [name for (name,) in connection.execute("select group_name from budget_grants").fetchall()]
+        for group in dict.fromkeys(groups):
+            if hint := nearest_hint(group, granted):
+                warn(f"No budget has the group {group!r}.{hint}")
         if not budgets:
             warn(
                 f"There is no budget{' for that group' * bool(groups)}. List them as [[budgets]] in the settings."

@@ -38,4 +38,4 @@ def command(month: datetime, force: bool, site: Site) -> None:
         ).fetchall()
     say(f"Closed {month:%Y-%m}, with {counted(len({row[0] for row in rows}), 'invoice')}.")
     if rows:
-        print_table(sys.stdout, ["invoice", "group", "amount", "unit"], rows)
+        print_table(sys.stdout, ["invoice", "group", "amount", "unit"], rows, amounts=["amount"])

@@ -5,7 +5,7 @@ import click
 
 from jobledger.cli.usage import show_usage
 from jobledger.console.options import with_site
-from jobledger.console.output import Output, say
+from jobledger.console.output import Output, say, warn_list
 from jobledger.errors import JobledgerError
 from jobledger.reports.usage import Selection
 from jobledger.site import DEMO_FOLDER, Site
@@ -34,25 +34,28 @@ def command(site: Site) -> None:
     settings = warehouse.root / DEMO_FOLDER / SETTINGS_NAME
     own = Site(warehouse.root, settings)
 
-    def load(paths: dict[str, list[str]]) -> None:
-        if not run_pipeline(own, paths, timezone=generated_sacct.TIMEZONE).succeeded(strict=True):
+    def load(paths: dict[str, list[str]], *, is_last: bool) -> None:
+        outcome = run_pipeline(own, paths, with_notices=is_last, timezone=generated_sacct.TIMEZONE)
+        if not outcome.succeeded(strict=True):
             sys.exit(1)
 
-    load(sources)
+    load(sources, is_last=False)
     say("")
     say(f"Closing {CLOSED_MONTH:%Y-%m}, after which three of its records come late")
     close_month(own, CLOSED_MONTH)
-    load(write_late_records(warehouse.root / DEMO_FOLDER))
+    load(write_late_records(warehouse.root / DEMO_FOLDER), is_last=True)
     for title, cluster, dimensions in [
         ("Real Slurm output", "lab", ("user",)),
         ("Generated data", generated_sacct.CLUSTER, ("group", "partition", "month", "phase")),
     ]:
+        caveats = []
         for dimension in dimensions:
             say("")
             say(f"{title}: jobledger usage --by {dimension} --cluster {cluster}")
-            show_usage(
+            caveats += show_usage(
                 warehouse, [dimension], Selection(clusters=(cluster,)), Output("table", None, exact=False)
             )
+        warn_list(f"On the cluster {cluster}:", dict.fromkeys(caveats))
     say("")
     folder = site.named_warehouse or warehouse.root
     say(f'Next: jobledger sql "from jobs limit 5" --warehouse {folder}')

@@ -6,6 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from jobledger.console.endings import format_by_ending
 from jobledger.console.options import DAY, checked_days, with_site, workers_option
 from jobledger.console.output import Output, progress, say, warn
 from jobledger.formats.numbers import counted
@@ -144,7 +145,11 @@ def command(
     if what in DATASETS and groups:
         raise click.UsageError("--group is for tables, such as roofline_samples or gpu_samples.")
     selection = Selection(*checked_days(first, last), clusters, groups=groups)
-    file_format = file_format or ("csv" if output and output.suffix.lower() == ".csv" else "parquet")
+    if what in DATASETS or (output and output.is_dir()):
+        # A folder may have any name.
+        file_format = file_format or ("csv" if output and output.suffix.lower() == ".csv" else "parquet")
+    else:
+        file_format = file_format or format_by_ending(output, {"parquet": "parquet", "csv": "csv"}, "parquet")
     with progress(), open_published(site.warehouse) as connection:
         key = load_key(key_file or site.warehouse.pseudonym_key) if pseudonymise else None
         for line in unmatched_names(connection, selection):

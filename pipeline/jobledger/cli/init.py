@@ -35,3 +35,7 @@ def command(site: Site) -> None:
         say(
             f"sacct is here, so `jobledger run` will pull from it. Days follow this machine's zone, {machine_zone()}."
         )
+    else:
+        say(
+            "There is no sacct on the PATH, so name what to load in that file, or as in `jobledger run --sacct FILE`."
+        )

@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
+from jobledger.console.endings import format_by_ending
 from jobledger.console.options import MONTH, with_site
 from jobledger.console.output import Output, warn, warn_if_behind
 from jobledger.day_ranges import next_month
+from jobledger.formats.near_names import nearest_hint
 from jobledger.reports.billing import require_billing, unpriced_lines
 from jobledger.reports.invoice.documents import HEADINGS, LINES_QUERY, Invoice, invoices_of
 from jobledger.reports.invoice.text import print_invoices
@@ -30,8 +32,8 @@ def command(
     month: datetime, groups: tuple[str, ...], chosen: str | None, path: Path | None, site: Site
 ) -> None:
     """Show a month's invoices, by line and by user. Those of an open month are drafts."""
-    ending = path.suffix.lower()[1:] if path else None
-    output = Output(chosen or (ending if ending in FORMATS else "table"), path, exact=False)
+    chosen = chosen or format_by_ending(path, {each: each for each in FORMATS if each != "table"}, "table")
+    output = Output(chosen, path, exact=False)
     if output.format == "xlsx" and not path and sys.stdout.isatty():
         raise click.UsageError("--format xlsx needs --output FILE.")
     parameters = {"month": f"{month:%Y-%m}", "groups": list(groups)}
@@ -40,7 +42,9 @@ def command(
         invoices = invoices_of(connection, parameters)
         _write(connection, invoices, parameters, output)
         for group in sorted(set(groups) - {invoice.lines[0]["group_name"] for invoice in invoices}):
-            warn(f"The group {group!r} has no invoice for {month:%Y-%m}.")
+            billed = connection.execute("select distinct group_name from invoice_lines").fetchall()
+            hint = nearest_hint(group, (name for (name,) in billed))
+            warn(f"The group {group!r} has no invoice for {month:%Y-%m}.{hint}")
         if not (invoices or groups):
             warn(f"There is no invoice for {month:%Y-%m}: it has no charges.")
         if not connection.execute("from closings where month = ?", [parameters["month"]]).fetchall():

@@ -32,6 +32,7 @@ def run_pipeline(
     strict: bool = False,
     verify: bool = False,
     full: bool = False,
+    with_notices: bool = True,
     **flags: Any,
 ) -> Outcome:
     """`named` has the paths of each source that is asked for. If it has none at all, the settings' are read."""
@@ -73,6 +74,8 @@ def run_pipeline(
                 write_nightly_reports(warehouse, settings.report)
     with open_published(warehouse) as connection:
         _summarize(site, outcome, rebuilt, connection)
+        if with_notices:
+            warn_list("Look at:", things_to_look_at(connection))
     for mailing in mailings:
         say(f"Sent {mailing.count_text()}.")
         for line in mailing.problems():
@@ -133,4 +136,3 @@ def _summarize(site: Site, outcome: Outcome, rebuilt: str | None, connection: Co
         say(rebuilt)
     if site.settings.report.output:
         say(f"Report: {site.settings.report.output}")
-    warn_list("Look at:", things_to_look_at(connection))

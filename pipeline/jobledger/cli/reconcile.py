@@ -79,6 +79,8 @@ def command(
             for name, report in reports.items()
             for row in compare(connection, report, name, missing.get(name, set()), tolerance / 100)
         ]
+    if not reports:
+        raise JobledgerError("The warehouse has no jobs from sacct, so nothing was compared")
     if not rows:
         raise JobledgerError(
             "Neither sreport nor the warehouse has any usage in that period, so nothing was compared"

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from jobledger.console.endings import format_by_ending
 from jobledger.console.options import (
     assume_gpus_option,
     timezone_option,
@@ -25,7 +26,7 @@ from jobledger.store.manifest import load_manifest
 if TYPE_CHECKING:
     from jobledger.config import Settings
 
-_FORMAT_OF_ENDING = {".tex": "latex", ".json": "json"}
+_FORMAT_OF_ENDING = {"md": "markdown", "tex": "latex", "json": "json"}
 
 
 @click.command("statement")
@@ -63,6 +64,7 @@ def command(
 
     With a PATH, that project's logs, scripts and trackers' folders are read, and no warehouse is used.
     """
+    chosen = chosen or format_by_ending(output, _FORMAT_OF_ENDING, "markdown")
     tables: AbstractContextManager[Connection]
     if paths:
         tables = _of_project(_settings(site, phase_per_folder), paths, sacct, flags)
@@ -88,9 +90,7 @@ def command(
             else "There is no usage in this selection"
         )
         raise JobledgerError(f"{found}, so there is nothing to state.")
-    text = FORMATS[chosen or _FORMAT_OF_ENDING.get(output.suffix.lower() if output else "", "markdown")](
-        statement
-    )
+    text = FORMATS[chosen](statement)
     if output:
         output.write_text(text, encoding="utf-8")
     else:

@@ -29,10 +29,14 @@ from jobledger.store.warehouse import Warehouse
 @with_site
 def command(dimensions: tuple[str, ...], selection: Selection, output: Output, site: Site) -> None:
     """Print hours and charges by user, group, partition, GPU model or period."""
-    show_usage(site.warehouse, dimensions, selection, output)
+    for caveat in show_usage(site.warehouse, dimensions, selection, output):
+        warn(caveat)
 
 
-def show_usage(warehouse: Warehouse, dimensions: Sequence[str], selection: Selection, output: Output) -> None:
+def show_usage(
+    warehouse: Warehouse, dimensions: Sequence[str], selection: Selection, output: Output
+) -> list[str]:
+    """Returns the caveats of its figures."""
     with open_published(warehouse) as connection:
         usage = SelectedUsage(connection, selection, *dimensions)
         if output.format == "table":
@@ -45,5 +49,4 @@ def show_usage(warehouse: Warehouse, dimensions: Sequence[str], selection: Selec
         else:
             output.write(connection, usage.rows_query())
         behind = behind_lines(load_failing_pulls(warehouse), selection.clusters)
-        for caveat in [*usage.caveats(), *usage.unpriced_caveats(), *behind]:
-            warn(caveat)
+        return [*usage.caveats(), *usage.unpriced_caveats(), *behind]

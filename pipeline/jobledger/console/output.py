@@ -12,6 +12,7 @@ from typing import Any, TextIO
 
 import click
 
+from jobledger.console.endings import format_by_ending
 from jobledger.console.options import Command
 from jobledger.reports.formats import columns_of, write_csv, write_json
 from jobledger.reports.safe_text import for_terminal
@@ -75,8 +76,8 @@ def with_output(command: Command) -> Command:
     @click.option("--exact", is_flag=True, help="In CSV, leave text that a spreadsheet would run as it is.")
     @functools.wraps(command)
     def wrapper(chosen: str | None, path: Path | None, exact: bool, **options: Any) -> None:
-        ending = path.suffix.lower()[1:] if path else None
-        output = Output(chosen or (ending if ending in FILE_FORMATS else "table"), path, exact)
+        chosen = chosen or format_by_ending(path, {each: each for each in FILE_FORMATS}, "table")
+        output = Output(chosen, path, exact)
         if output.format == "parquet" and path is None:
             raise click.UsageError("--format parquet needs --output FILE.")
         command(output=output, **options)

@@ -1,4 +1,4 @@
-"""What the author of a statement should check: hours that may count twice, or may not be the project's."""
+"""What the author of a statement should check: hours that may count twice, may be too few, or may not be the project's."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,9 +12,14 @@ _RUNS = """
     create temp table stated_runs as
     select *, coalesce(started_at < max(until) over earlier or until > lead(started_at) over in_order, false) as is_overlapping
     from (
-        select runs.*, path, kinds, started_at + to_seconds(elapsed_seconds) as until
+        select runs.*, path, kinds, has_node_range, started_at + to_seconds(elapsed_seconds) as until
         from (from jobs as runs where gpu_hours > 0 and {condition}) as runs
-        left join (select run_id, min(path) as path, min(kinds) as kinds from log_jobs group by run_id) using (run_id)
+        left join (
+            select
+                run_id, min(path) as path, min(kinds) as kinds,
+                bool_or(contains(evidence, ' x the fewest nodes of ')) as has_node_range
+            from log_jobs group by run_id
+        ) using (run_id)
     )
     window
         in_order as (order by started_at, run_id),
@@ -43,6 +48,11 @@ def doubts(connection: Connection, selection: Selection, *, with_exports: bool) 
     if assumed := found("assumption = 'gpu_count'"):
         twice = f" {assumed[3]:,} of them ran beside another run, and count twice if they shared its GPUs."
         yield f"Check: {sized(assumed)} rest on assumed GPUs; the largest: {assumed[2]}.{twice * bool(assumed[3])}"
+    if ranged := found("has_node_range and source = 'log'"):
+        yield (
+            f"Check: {sized(ranged)} asked for a range of nodes, and count with the fewest; the largest: {ranged[2]}. "
+            "An export of sacct says how many they got."
+        )
     if (undated := found("kinds = ['trainer']")) and found(
         "not list_contains(kinds, 'trainer') or len(kinds) > 1"
     ):

@@ -1,5 +1,6 @@
 """A compute statement as Markdown, LaTeX or JSON."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 
@@ -87,13 +88,10 @@ def _rows(statement: Statement) -> Iterator[tuple[str, ...]]:
     }
 
     def row(phase: str, model: str, line: Line | Statement) -> tuple[str, ...]:
-        return (
-            phase,
-            model,
-            format_hours(line.gpu_hours),
-            factors.get(model, ""),
-            format_hours(line.h200_hours),
-        )
+        factor = factors.get(model, "")
+        if isinstance(line, Line) and (mean := _factor_with_slices(statement, line)) is not None:
+            model, factor = f"{model} with slices", f"{mean:.4g}"
+        return phase, model, format_hours(line.gpu_hours), factor, format_hours(line.h200_hours)
 
     for phase in statement.by_phase:
         own = [line for line in statement.by_phase_and_model if line.phase == phase.phase]
@@ -102,6 +100,29 @@ def _rows(statement: Statement) -> Iterator[tuple[str, ...]]:
         if len(own) > 1 and len(statement.by_phase) > 1:
             yield row(name, "all", phase)
     yield row("Total", "", statement)
+
+
+def _factor_with_slices(statement: Statement, line: Line) -> float | None:
+    """The mean factor of a model's hours, if parts of cards make it differ from a whole card's."""
+    whole = next((each.h200_factor for each in statement.factors if each.gpu_model == line.gpu_model), None)
+    if whole is None or line.h200_hours is None or not line.gpu_hours:
+        return None
+    is_whole = math.isclose(line.h200_hours, line.gpu_hours * whole, rel_tol=1e-6, abs_tol=1e-4)
+    return None if is_whole else line.h200_hours / line.gpu_hours
+
+
+def _slices(statement: Statement) -> Iterator[str]:
+    lines = statement.by_phase_and_model
+    models = {line.gpu_model for line in lines if _factor_with_slices(statement, line) is not None}
+    if wholes := [
+        f"{each.h200_factor:.3g} for {each.gpu_model}"
+        for each in statement.factors
+        if each.gpu_model in models
+    ]:
+        yield (
+            "A row with slices includes hours on parts of a card, and its factor is the mean over all its hours. "
+            f"That of a whole card is {', '.join(wholes)}."
+        )
 
 
 def _paragraphs(statement: Statement) -> Iterator[str]:
@@ -124,6 +145,7 @@ def _paragraphs(statement: Statement) -> Iterator[str]:
             "throughput unless set otherwise; a MIG slice counts as its share of the card."
         )
     if statement.gpu_hours:
+        yield from _slices(statement)
         yield " ".join(_basis(statement))
         yield _outcomes(statement)
     if footprint := " ".join(_footprint(statement.footprint)):

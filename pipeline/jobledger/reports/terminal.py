@@ -42,10 +42,16 @@ def cell_text(column: str, value: Any) -> Text:
     return Text(f"{value:f}" if isinstance(value, Decimal) else for_terminal(str(value)))
 
 
-def print_table(file: TextIO, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Rows side by side if they can be read so, else one below the other."""
+def print_table(
+    file: TextIO, columns: Sequence[str], rows: Sequence[Sequence[Any]], *, amounts: Sequence[str] = ()
+) -> None:
+    """Rows side by side if they can be read so, else one below the other. `amounts` are written as on an invoice."""
+
+    def text(column: str, value: Any) -> Text:
+        return Text(format_amount(value)) if column in amounts else cell_text(column, value)
+
     console = console_for(file)
-    cells = [list(map(cell_text, columns, row)) for row in rows]
+    cells = [list(map(text, columns, row)) for row in rows]
     widths = [max([len(name), *(row[index].cell_len for row in cells)]) for index, name in enumerate(columns)]
     if sum(min(width, _FOLDED_WIDTH) + 2 for width in widths) <= console.width or not rows:
         table = _empty_table(columns, rows)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from jobledger.formats.near_names import nearest_hint
 from jobledger.formats.numbers import format_hours
 from jobledger.reports.totals import ensure_totals
 from jobledger.store.database import Connection, sql_name, sql_text
@@ -193,8 +194,13 @@ def _undated_caveat(connection: Connection, selection: Selection) -> str | None:
 
 
 def unmatched_names(connection: Connection, selection: Selection) -> list[str]:
+    def known(column: str) -> list[str | None]:
+        return [
+            name for (name,) in connection.execute(f"select distinct {column} from usage_daily").fetchall()
+        ]
+
     return [
-        f"No usage has the {column} {name!r}."
+        f"No usage has the {column} {name!r}.{nearest_hint(name, known(column))}"
         for column, names in selection.names().items()
         for name in names
         if not connection.execute(f"select 1 from usage_daily where {column} = ? limit 1", [name]).fetchall()

@@ -12,7 +12,7 @@ with by_path as (
 
 candidates as (
     select
-        hosts.host_id, gpu_types, gpu_names, counted as own,
+        hosts.host_id, gpu_types, gpu_names, counted as own, rests_on_range,
         coalesce(runs.assumed_gpus, by_path.assumed_gpus) as assumed,
         own is null and assumed is not null and other_scheduler is null as is_count_assumed,
         if(is_count_assumed, split_part(assumed, ':', -1)::bigint, counted.number) as gpu_count,
@@ -68,7 +68,7 @@ chosen as (
 select
     host_id,
     gpu_count,
-    not is_count_assumed and coalesce(own.rank between 5 and 8 or own.is_guessed, false) as is_gpu_count_inferred,
+    not is_count_assumed and coalesce(own.rank between 5 and 8 or own.is_guessed or rests_on_range, false) as is_gpu_count_inferred,
     case when is_count_assumed then 'gpu_count' when is_model_assumed then 'gpu_model' end as assumption,
     if(is_count_assumed, 'assumed: ' || assumed, own.evidence) as count_evidence,
     if(gpu_count = 0, null, gpu_model) as gpu_model,

@@ -6,6 +6,7 @@ import click
 
 from jobledger.console.options import with_site
 from jobledger.console.output import say, warn
+from jobledger.ingest.remarks import Remark, said_once
 from jobledger.shipped_files import EXAMPLES_FOLDER
 from jobledger.site import Site
 
@@ -61,14 +62,18 @@ def command(
 
     task = Task(the_cluster(base_path, site.settings), site.settings, output_dir.absolute(), save_format)
     counts: Counter[str] = Counter()
-    for job, status, detail in write_dataframes(task, done_file, processes):
-        counts[status] += 1
-        if status == "failed":
-            warn(f"Cannot process {job.path}: {detail}")
-        else:
-            say(
-                f"{'Processed' if status == 'written' else 'Skipped'} job {job.prefix}{job.suffix}_{job.start or ''}: {detail}"
-            )
+    failures = []
+    try:
+        for job, status, detail in write_dataframes(task, done_file, processes):
+            counts[status] += 1
+            if status == "failed":
+                failures.append(Remark("Cannot process", str(job.path), detail))
+            else:
+                verb = "Processed" if status == "written" else "Skipped"
+                say(f"{verb} job {job.prefix}{job.suffix}_{job.start or ''}: {detail}")
+    finally:
+        for line in said_once(failures):
+            warn(line)
     if not counts:
         say("No new jobs to process")
         return

@@ -12,6 +12,7 @@ from jobledger.errors import JobledgerError, UnreadableFileError
 from jobledger.ingest.batches import in_batches, run_batches
 from jobledger.ingest.clusters import commit_settled, machine_zone
 from jobledger.ingest.pools import Pool
+from jobledger.ingest.remarks import FAILURE, Remark, said_once
 from jobledger.ingest.source import Load
 from jobledger.sources.archive.backends.backend import Backend
 from jobledger.sources.archive.batch import LandedJobs, land_batch, lost_job
@@ -38,6 +39,7 @@ class FolderLoad:
         self._file = _entered(manifest, folder.entry(manifest, load.options))
         self._waiting = LandedJobs([], [])
         self._is_committing = False
+        self._no_longer_readable: list[Remark] = []
 
     def run(self, pool: Pool, changed_jobs: Iterator[JobFolder]) -> None:
         context = self._folder.context(self._warehouse, self._file.reading_id, self._settings)
@@ -57,6 +59,8 @@ class FolderLoad:
                     next_commit = time.monotonic() + max(COMMIT_SECONDS, 10 * (time.monotonic() - began))
         finally:
             self._commit()
+            for line in said_once(self._no_longer_readable):
+                log.warning("%s", line)
 
     def _jobs_of(self, days: DayRange) -> Iterator[JobFolder]:
         stored = self._manifest.cluster_zones.get(self._folder.name)
@@ -82,7 +86,8 @@ class FolderLoad:
             self._tally["jobs_read"] += not has_failed
             self._tally["samples"] += row["sample_count"]
             if has_failed and self._known.was_sound(row):
-                log.warning("%s: %s. What was read from it before stays.", row["path"], row["failure"])
+                text = f"{row['failure']}. What was read before stays."
+                self._no_longer_readable.append(Remark(FAILURE, row["path"], text))
             elif not self._known.failed_alike(row):
                 rows.append(row)
         # In one step, so that Ctrl-C cannot part samples from their jobs.

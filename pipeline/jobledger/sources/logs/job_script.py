@@ -13,7 +13,15 @@ from jobledger.sources.logs.reader.script_lines import option_facts
 HEAD_BYTES = 64 << 10
 
 # Together these give the number of GPUs, so they are taken from a script together or not at all.
-_COUNTS = ("gpu_count", "gpus_per_node", "gpus_per_task", "node_count", "task_count", "tasks_per_node")
+_COUNTS = (
+    "gpu_count",
+    "gpus_per_node",
+    "gpus_per_task",
+    "node_count",
+    "fewest_nodes",
+    "task_count",
+    "tasks_per_node",
+)
 _OUTPUT = re.compile(r"(?<![\w-])(--output|--error|-o|-e)(?:=| +)[\"']?([^\s\"']+)")
 _SYMBOL = re.compile(r"%\d*([A-Za-z%])")
 _NUMBER_SYMBOLS = "AaJjnts"

@@ -18,7 +18,7 @@ from jobledger.sources.logs.reader.sittings import with_stamped_times
 from jobledger.sources.logs.reader.stamps import Stamp, find_stamps, first_dated
 from jobledger.states import INTERRUPTED_STATES
 
-READER_VERSION = 3
+READER_VERSION = 4
 HEAD_BYTES = 64 << 10
 TAIL_BYTES = 32 << 10
 MAX_WHOLE_BYTES = 128 << 10

@@ -78,8 +78,10 @@ def add_job_id(finding: Finding, text: str, rank: Rank, line: str) -> None:
 
 
 def add_nodes(finding: Finding, text: str, rank: Rank, line: str) -> None:
-    """A count, or a host list."""
+    """A count, a range of counts, or a host list."""
     if re.fullmatch(r"[\d-]+", text := text.strip()):
+        if (ends := re.fullmatch(r"(\d{1,6})-(\d{1,6})", text)) and 0 < int(ends[1]) < int(ends[2]):
+            finding.add("fewest_nodes", int(ends[1]), rank, line)
         finding.add("node_count", parse_count(text) or None, rank, line)
         return
     try:
