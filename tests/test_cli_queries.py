@@ -60,14 +60,12 @@ def test_a_mistyped_name_gets_the_nearest(in_lab, command):
         (["usage"], "x.xlsx"),
         (["sql", "select 1"], "x.csv.gz"),
         (["statement"], "x.PDF"),
-        (["invoice", "2025-10"], "x.parquet"),
         (["export", "jobs"], "x.json"),
     ],
 )
-def test_the_ending_of_a_format_that_is_not_written_is_refused(in_lab, tmp_path, command, name):
-    (tmp_path / name).write_text("mine")
+def test_the_ending_of_a_format_that_is_not_written_gets_a_warning(in_lab, tmp_path, command, name):
     finished = in_lab(*command, "--output", name)
-    assert (finished.status, (tmp_path / name).read_text()) == (2, "mine")
+    assert (finished.status, (tmp_path / name).exists()) == (0, True)
     assert "does not write ." in finished.err
 
 

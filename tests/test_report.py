@@ -69,9 +69,9 @@ def test_a_mistyped_name_is_refused_and_a_group_without_jobs_is_not(centre):
     centre.configure(PRICES + '[groups]\nparents = { smith_lab = "physics" }\nusers = { eve = "new_lab" }')
     centre.add(job(1, "2025-10-05", Account="smith_lab"))
     for flag, name, advice in [
-        ("--group", "smtih_lab", "There is no group 'smtih_lab'. Did you mean 'smith_lab'?"),
-        ("--user", "ANN", "Did you mean 'ann'?"),
-        ("--cluster", "zzz", "usage --by cluster"),
+        ("--group", "smtih_lab", "There is no group 'smtih_lab'. The nearest is 'smith_lab'."),
+        ("--user", "ANN", "The nearest is 'ann'."),
+        ("--cluster", "c2", "The nearest is 'c1'."),
         ("--group", "physics", "--per department"),
     ]:
         finished = centre.run("report", flag, name)

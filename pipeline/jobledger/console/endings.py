@@ -15,12 +15,14 @@ _ENDINGS_OF_FORMATS = {
 
 
 def format_by_ending(path: Path | None, formats: Mapping[str, str], default: str) -> str:
-    """`formats` has those that the command writes, by their endings. Another format's ending is refused."""
+    """`formats` has those that the command writes, by their endings. Another format's ending gets a warning."""
     ending = path.suffix.lower()[1:] if path else ""
     if ending in _ENDINGS_OF_FORMATS and ending not in formats:
         written = ", ".join(f".{each}" for each in formats)
-        raise click.UsageError(
-            f"This command does not write .{ending} files. End --output in one of {written}, "
-            "or keep the name and choose with --format."
+        click.secho(
+            f"This command does not write .{ending} files, so the file gets the format {default}. "
+            f"End --output in one of {written}, or choose with --format.",
+            err=True,
+            fg="yellow",
         )
     return formats.get(ending, default)

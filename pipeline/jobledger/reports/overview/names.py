@@ -1,9 +1,8 @@
 """Refuses a report on a name that nothing has, since a mistyped one would look like one without usage."""
 
-import difflib
-
 from jobledger.config.groups import Groups
 from jobledger.errors import JobledgerError
+from jobledger.formats.near_names import nearest_hint
 from jobledger.reports.totals import has_table
 from jobledger.reports.usage import Selection
 from jobledger.store.database import Connection
@@ -15,7 +14,7 @@ def check_names(connection: Connection, selection: Selection, groups: Groups) ->
         for name in names:
             if name not in known:
                 noun = column.removesuffix("_name")
-                raise JobledgerError(f"There is no {noun} {name!r}. {_advice(connection, noun, name, known)}")
+                raise JobledgerError(f"There is no {noun} {name!r}.{_advice(connection, noun, name, known)}")
 
 
 def _known_names(connection: Connection, column: str, groups: Groups) -> set[str]:
@@ -42,8 +41,5 @@ def _units_above_groups(connection: Connection) -> set[str]:
 
 def _advice(connection: Connection, noun: str, name: str, known: set[str]) -> str:
     if noun == "group" and name in _units_above_groups(connection):
-        return "It is a unit above groups: `--per department` writes a page for each department."
-    spellings = {each.casefold(): each for each in sorted(known)}
-    if nearest := difflib.get_close_matches(name.casefold(), spellings, n=1, cutoff=0.4):
-        return f"Did you mean {spellings[nearest[0]]!r}?"
-    return f"`jobledger usage --by {noun}` lists them."
+        return " It is a unit above groups: `--per department` writes a page for each department."
+    return nearest_hint(name, known)
