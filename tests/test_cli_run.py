@@ -3,6 +3,8 @@
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 from pathlib import Path
 
 import dagster as dg
@@ -184,3 +186,25 @@ def test_a_first_try_without_slurm_says_what_is_missing(cli, ledger, monkeypatch
     ledger.publish()
     finished = cli("reconcile")
     assert (finished.status, "no jobs from sacct" in finished.err) == (1, True)
+
+
+SIGNAL_IN_A_FINALISER = """
+import signal, sys, time
+from jobledger.cli import main
+
+class Garbage:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+def command(*arguments, **options):
+    Garbage()
+    time.sleep(30)
+
+main.cli = command
+main.program()
+"""
+
+
+def test_a_signal_that_comes_during_a_finaliser_still_stops_the_run():
+    finished = subprocess.run([sys.executable, "-c", SIGNAL_IN_A_FINALISER], capture_output=True, text=True)
+    assert (finished.returncode, finished.stderr[:26]) == (1, "Error: stopped by a signal")

@@ -64,9 +64,10 @@ def test_every_source_past_its_limits(ledger, archive):
     for name, cause in {
         **dict.fromkeys(["line.txt", "line.csv"], "a line of more than 64 MiB"),
         **dict.fromkeys(["bomb.gz", "bomb.zst", "bomb.csv.gz", "slurm-9.out.gz"], "over 500 times its size"),
-        **{"deep.json": "recursion", "/011/": "more than 768 MiB", "/012/": "recursion"},
+        **{"deep.json": "not one whole JSON", "/011/": "more than 768 MiB", "/012/": "is not valid"},
     }.items():
         assert any(name in line and cause in line for line in lines), (name, finished.stderr)
+    assert "For these 2: maximum recursion depth" in finished.stderr
     with connect() as connection:
         assert connection.sql(
             "select task_count, gpu_hours from jobs where source = 'sacct' order by job_id"

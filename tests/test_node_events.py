@@ -62,7 +62,7 @@ def test_net_capacity_hour_by_hour(saved, table):
 
 def test_the_report_has_net_occupancy_beside_the_gross(saved, cli):
     """12 GPU-hours of 36, in the six hours that are known."""
-    assert tables_of(saved, cli)["Occupancy", "By GPU model"] == [
+    assert tables_of(saved, cli)["Capacity and down time", "By GPU model"] == [
         ["a100", "20.0", "80.0", "25.0%", "12.0", "33.3%", "60.0%"]
     ]
 

@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import sys
+import threading
 
 import click
 from click.shell_completion import CompletionItem
@@ -65,8 +66,19 @@ def _terminate(*_: object) -> None:
     raise Terminated
 
 
+def _signal_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops what a signal raises during a finaliser, and the run would go on as if none had come."""
+    if lost.exc_type.__name__ not in ("Terminated", "KeyboardInterrupt", "DagsterExecutionInterruptedError"):
+        return sys.__unraisablehook__(lost)
+    number = signal.SIGTERM if lost.exc_type is Terminated else signal.SIGINT
+    later = threading.Timer(0.05, os.kill, [os.getpid(), number])
+    later.daemon = True
+    return later.start()
+
+
 def program() -> None:
     signal.signal(signal.SIGTERM, _terminate)
+    sys.unraisablehook = _signal_again
     # Dask compares this process's packages with its workers'.
     if not any(each.startswith("--scheduler") for each in sys.argv):
         hide_pandas()
