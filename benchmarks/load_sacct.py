@@ -119,7 +119,7 @@ def main() -> None:
         show(
             "jobledger report",
             report,
-            f"{report.seconds / first.seconds:.2f} of the load, {size_mb:.1f} MB (targets: 1, 5 MB)",
+            f"{report.seconds / first.seconds:.2f} of the load, {size_mb:.1f} MB (targets: 1, 10 MB)",
         )
         beside_slurm2sql(folder, 3 * totals.runs / first.seconds)
         small_runs(folder, totals, arguments.rounds)
