@@ -69,11 +69,12 @@ def _terminate(*_: object) -> None:
 def _signal_again(lost: "sys.UnraisableHookArgs") -> None:
     """Python drops what a signal raises during a finaliser, and the run would go on as if none had come."""
     if lost.exc_type.__name__ not in ("Terminated", "KeyboardInterrupt", "DagsterExecutionInterruptedError"):
-        return sys.__unraisablehook__(lost)
+        sys.__unraisablehook__(lost)
+        return
     number = signal.SIGTERM if lost.exc_type is Terminated else signal.SIGINT
     later = threading.Timer(0.05, os.kill, [os.getpid(), number])
     later.daemon = True
-    return later.start()
+    later.start()
 
 
 def program() -> None:
