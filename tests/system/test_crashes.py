@@ -118,11 +118,14 @@ def test_killed_at_any_time(night, seed):
 
 @pytest.mark.parametrize("share", [0.3, 0.55, 0.8])
 def test_terminated(night, share):
-    with subprocess.Popen([*JOBLEDGER, *night.arguments], stderr=subprocess.PIPE, text=True) as run:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*JOBLEDGER, *night.arguments], **pipes, text=True) as run:
         time.sleep(share * night.seconds)
         run.terminate()
-        complaint = run.communicate()[1]
-    assert run.returncode == 0 or "stopped by a signal" in complaint
+        summary, complaint = run.communicate()
+    # Python takes its handlers away while it exits, when the work is done.
+    was_exiting = run.returncode == -signal.SIGTERM and "Rebuilt:" in summary
+    assert run.returncode == 0 or was_exiting or "stopped by a signal" in complaint
     assert "Traceback" not in complaint
     night.check_and_recover()
 
