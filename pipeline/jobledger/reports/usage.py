@@ -124,7 +124,7 @@ class SelectedUsage:
             else []
         )
 
-    def caveats(self, *, of_weights: bool = True) -> list[str]:
+    def caveats(self) -> list[str]:
         """What the selected figures guess or leave out."""
         sums = self.connection.execute(
             """
@@ -144,8 +144,7 @@ class SelectedUsage:
             and f"{format_hours(doubtful)} GPU-hours rest on a guessed or disputed H200 factor ({doubtful_models}).",
             unrated
             and f"h200_hours leaves out {format_hours(unrated)} GPU-hours on models without a factor.",
-            of_weights
-            and unweighted
+            unweighted
             and f"weighted_gpu_hours leaves out {format_hours(unweighted)} GPU-hours without a weight ({unweighted_models}).",
             has_unknown and "Some runs have unknown hours and are left out; `jobledger status` says which.",
             _undated_caveat(self.connection, self.selection),
